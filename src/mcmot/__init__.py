@@ -1,0 +1,39 @@
+"""Multi-camera vehicle tracking for low-frame-rate footage. Each command is one function here, loaded on first use."""
+
+from importlib import import_module
+from typing import Any
+
+from mcmot.errors import McmotError
+
+_HOMES = {
+    "Boxes": "boxes",
+    "Config": "config",
+    "Tracks": "tracks",
+    "demo": "commands.demo",
+    "evaluate": "commands.evaluate",
+    "export": "commands.export",
+    "extract": "commands.extract",
+    "find": "commands.find",
+    "import_boxes": "commands.import_boxes",
+    "load_config": "config",
+    "read_boxes": "formats",
+    "render": "commands.render",
+    "report": "commands.report",
+    "run": "commands.run",
+    "store_info": "commands.store",
+    "track": "commands.track",
+    "tune": "commands.tune",
+    "zones": "commands.zones",
+}
+__all__ = ["McmotError"]
+__all__ += _HOMES
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mcmot' has no attribute {name!r}")
+    return getattr(import_module(f"mcmot.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,5 @@
+"""`python -m mcmot`."""
+
+from mcmot.cli import main
+
+main()

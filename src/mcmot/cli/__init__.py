@@ -1,0 +1,63 @@
+"""The command line. It only parses and prints, and imports nothing heavy before a command runs."""
+
+import logging
+import sys
+from importlib import import_module
+
+import typer
+
+from mcmot.errors import McmotError
+
+# Each module holds `command`: a function, or a Typer group of them.
+_MODULES = {
+    "demo": "demo",
+    "run": "run",
+    "extract": "extract",
+    "import": "import_boxes",
+    "tune": "tune",
+    "track": "track",
+    "evaluate": "evaluate",
+    "export": "export",
+    "report": "report",
+    "render": "render",
+    "zones": "zones",
+    "find": "find",
+    "store": "store",
+}
+
+
+def build_app() -> typer.Typer:
+    """The `mcmot` program with all its commands."""
+    app = typer.Typer(
+        help="Track vehicles within and across cameras in low-frame-rate footage.",
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(_show_notes)
+    for name, module in _MODULES.items():
+        try:
+            command = import_module(f"mcmot.cli.{module}").command
+        except ModuleNotFoundError:
+            continue
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def _show_notes() -> None:
+    log = logging.getLogger("mcmot")
+    log.handlers = [logging.StreamHandler(sys.stderr)]
+    log.setLevel(logging.INFO)
+    log.propagate = False
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. An error that the user can mend is shown without a traceback, and exits with 2."""
+    try:
+        build_app()(arguments, prog_name="mcmot")
+    except McmotError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,21 @@
+"""Arguments and options that several commands share."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+Store = Annotated[str, Argument(metavar="STORE", help="The feature store: a folder or a URI.")]
+TracksFolder = Annotated[str, Argument(metavar="TRACKS", help="The folder that `track` or `run` wrote.")]
+TracksOrTable = Annotated[str, Argument(metavar="TRACKS", help="The folder that `track` or `run` wrote, or a box table.")]
+OutFolder = Annotated[str, Option("--out", metavar="DIR", help="The folder to write.")]
+Labels = Annotated[str, Option("--labels", metavar="TABLE", help="The true boxes and ids.")]
+OptionalLabels = Annotated[str | None, Option("--labels", metavar="TABLE", help="The true boxes and ids, to score on.")]
+ConfigFile = Annotated[str | None, Option("--config", metavar="FILE", help="A YAML config; flags beat it.")]
+Features = Annotated[str | None, Option("--features", metavar="NAME", help="The store's feature set.")]
+MovedStore = Annotated[str | None, Option("--store", metavar="STORE", help="The feature store, if it has moved.")]
+Method = Annotated[str | None, Option("--method", metavar="learned|buffer", help="How boxes are joined into tracks.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
+Address = Annotated[
+    str | None,
+    Option("--address", metavar="ADDRESS", help="A Ray cluster; by default the job's cluster, else an embedded Ray."),
+]

@@ -1,0 +1,30 @@
+"""Settings that shape a feature set."""
+
+from pydantic import Field
+
+from mcmot.config.section import Section
+
+VEHICLE_CLASSES = ("car", "truck", "bus", "van", "lorry", "motorcycle", "motorbike", "vehicle")
+
+
+class ExtractSettings(Section):
+    """How pixels become boxes and embeddings."""
+
+    detector: str = "yolov9c.pt"
+    """Ultralytics weights: a file, the name of a published model, or `demo`."""
+    classes: tuple[str, ...] = VEHICLE_CLASSES
+    """The detector's class names that count as vehicles, in any case."""
+    detector_size: int | None = Field(None, ge=32, le=4096, multiple_of=32)
+    """The long side of the detector's input in pixels; by default the size it was trained at."""
+    min_score: float = Field(0.1, gt=0, lt=1)
+    """The lowest confidence that is stored."""
+    embedder: str = "mobilenetv3_small_100.lamb_in1k"
+    """A timm model's name, `swinreid`, a `.safetensors` ReID checkpoint, `demo`, or `none`."""
+    embedder_size: int | None = Field(None, ge=32, le=1024)
+    """The side of a crop in pixels; by default 128, or the size that the network requires."""
+    fps: float = Field(1, gt=0, le=1000)
+    """Frames sampled each second."""
+    image_fps: float = Field(1, gt=0, le=1000)
+    """The rate at which folders of images were filmed."""
+    parts: bool = False
+    """Also embed the halves of boxes near the frame's edge, for the second buffer."""

@@ -1,0 +1,55 @@
+"""The config: defaults, then each camera's overrides."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from mcmot.config.across import AcrossSettings
+from mcmot.config.buffer import BufferSettings
+from mcmot.config.extraction import ExtractSettings
+from mcmot.config.learned import LearnedSettings
+from mcmot.config.section import Section
+
+FORMAT_VERSION = 1
+
+Method = Literal["buffer", "learned"]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Zone = Annotated[tuple[tuple[Fraction, Fraction], ...], Field(min_length=3)]
+
+
+class CameraSettings(LearnedSettings, BufferSettings):
+    """How one camera is tracked."""
+
+    min_score: float | None = Field(None, ge=0, le=1)
+    """Boxes of lower confidence are ignored; by default 0.25 for `buffer`, and none are for `learned`."""
+    zones: tuple[Zone, ...] = ()
+    """Restricted zones: polygons of [x, y] in fractions of the frame. Boxes that stand in one are ignored."""
+
+
+class Fitted(Section):
+    """What `tune` fitted."""
+
+    embedder: str | None = None
+    """The embedder that the settings hold for. A store made with another is refused."""
+    models: dict[str, bytes] = Field(default_factory=dict, repr=False)
+    """Fitted models by file name. The YAML lists the names, and the files lie beside it."""
+
+
+class Config(Section):
+    """Every setting of every command."""
+
+    version: int = FORMAT_VERSION
+    """The config's format version."""
+    method: Method = "learned"
+    """How boxes are joined into tracks."""
+    extract: ExtractSettings = ExtractSettings()
+    defaults: CameraSettings = CameraSettings()
+    cameras: dict[str, CameraSettings] = Field(default_factory=dict)
+    across: AcrossSettings = AcrossSettings()
+    fitted: Fitted = Fitted()
+
+    def camera(self, name: str) -> CameraSettings:
+        """The defaults, under whatever this camera's entry sets."""
+        own = self.cameras.get(name, CameraSettings())
+        overrides: dict[str, Any] = {key: getattr(own, key) for key in own.model_fields_set}
+        return self.defaults.model_copy(update=overrides)

@@ -1,0 +1,5 @@
+"""The one family of errors that a user can cause."""
+
+
+class McmotError(Exception):
+    """Bad input or a missing resource. The message names the place, the cause and the mend."""

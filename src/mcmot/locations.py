@@ -1,0 +1,159 @@
+"""Files and folders named by a path or a `pyarrow.fs` URI."""
+
+import os
+import posixpath
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.fs as pafs
+import pyarrow.parquet as pq
+
+from mcmot.errors import McmotError
+
+_URI = re.compile(r"(?P<scheme>[a-z][a-z0-9+.-]+)://(?P<host>[^/?]*)(?P<path>[^?]*)(?P<options>\?.*)?", re.DOTALL)
+
+
+@cache
+def _filesystem(root: str) -> tuple[pafs.FileSystem, str]:
+    try:
+        return pafs.FileSystem.from_uri(root)
+    except (OSError, pa.ArrowException) as error:
+        raise McmotError(f"Cannot reach {root}: {error}") from error
+
+
+@dataclass(frozen=True, order=True)
+class Location:
+    """An absolute path, on this machine or under a URI's root. `str()` gives what `Location.of` reads back."""
+
+    path: str
+    root: str = ""  # "s3://bucket", or "" on this machine
+    options: str = ""  # a URI's query, such as "?region=eu-west-1"
+
+    @staticmethod
+    def of(place: "Place") -> "Location":
+        """From what a user types."""
+        if isinstance(place, Location):
+            return place
+        uri = _URI.fullmatch(os.fspath(place))
+        if uri is None or uri["scheme"] == "file":
+            return Location(Path(os.path.normpath(Path(uri["path"] if uri else place).expanduser().absolute())).as_posix())
+        if uri["scheme"].startswith("s3") and "@" in uri["host"] + uri["path"] and ":" in uri["host"]:
+            raise McmotError("A URI must not hold credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead.")
+        return Location(uri["path"].rstrip("/"), f"{uri['scheme']}://{uri['host']}", uri["options"] or "")
+
+    def __str__(self) -> str:
+        return self.root + self.path + self.options
+
+    def __truediv__(self, name: str) -> "Location":
+        return Location(posixpath.normpath(posixpath.join(self.path or "/", name)), self.root, self.options)
+
+    def resolve(self, place: str) -> "Location":
+        """A place named in a file of this folder: relative names count from here."""
+        return Location.of(place) if _URI.fullmatch(place) or Path(place).expanduser().is_absolute() else self / place
+
+    @property
+    def is_local(self) -> bool:
+        return not self.root
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path) or self.root.partition("://")[2]
+
+    @property
+    def stem(self) -> str:
+        return posixpath.splitext(self.name)[0]
+
+    @property
+    def suffix(self) -> str:
+        """The extension in lower case, with its dot."""
+        return posixpath.splitext(self.name)[1].lower()
+
+    @property
+    def parent(self) -> "Location":
+        return Location(posixpath.dirname(self.path), self.root, self.options)
+
+    @contextmanager
+    def _using(self, verb: str) -> Iterator[tuple[pafs.FileSystem, str]]:
+        filesystem, base = (pafs.LocalFileSystem(), "") if self.is_local else _filesystem(self.root + self.options)
+        try:
+            yield filesystem, base.rstrip("/") + self.path
+        except FileNotFoundError as error:
+            raise McmotError(f"Cannot {verb} {self}: it does not exist.") from error
+        except OSError as error:
+            raise McmotError(f"Cannot {verb} {self}: {os.strerror(error.errno) if error.errno else error}") from error
+
+    def info(self) -> pafs.FileInfo:
+        """Type, size and modification time."""
+        with self._using("look at") as (filesystem, path):
+            return filesystem.get_file_info(path)
+
+    def exists(self) -> bool:
+        return self.info().type != pafs.FileType.NotFound
+
+    def is_folder(self) -> bool:
+        return self.info().type == pafs.FileType.Directory
+
+    def entries(self, *, recursive: bool = False) -> dict["Location", pafs.FileInfo]:
+        """What a folder holds, in no order; nothing where the folder is missing."""
+        with self._using("list") as (filesystem, path):
+            found = filesystem.get_file_info(pafs.FileSelector(path, allow_not_found=True, recursive=recursive))
+        skip = len(path.rstrip("/"))
+        return {Location(self.path.rstrip("/") + info.path[skip:], self.root, self.options): info for info in found}
+
+    def open(self) -> pa.NativeFile:
+        """For reading, with seeks."""
+        with self._using("read") as (filesystem, path):
+            return filesystem.open_input_file(path)
+
+    def read_bytes(self) -> bytes:
+        with self._using("read") as (filesystem, path), filesystem.open_input_file(path) as file:
+            return file.read()
+
+    def read_parquet(self, columns: list[str] | None = None) -> pa.Table:
+        with self._using("read") as (filesystem, path), filesystem.open_input_file(path) as file:
+            try:
+                return pq.ParquetFile(file, page_checksum_verification=True).read(columns)
+            except pa.ArrowException as error:
+                raise McmotError(f"{self} is not a readable Parquet file: {error}") from error
+
+    @contextmanager
+    def writing(self) -> Iterator[pa.NativeFile]:
+        """A stream whose file appears whole or not at all. Missing folders are made."""
+        with self._using("write") as (filesystem, path):
+            if not self.is_local:  # An object appears when its upload ends, so nothing is sent before all is there.
+                buffer = pa.BufferOutputStream()
+                yield buffer
+                with filesystem.open_output_stream(path, compression=None) as file:
+                    file.write(buffer.getvalue())
+                return
+            draft = Path(path).with_name(f".{uuid.uuid4().hex}.draft")
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with pa.OSFile(str(draft), "wb") as file:
+                    yield file
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def write_bytes(self, data: bytes) -> None:
+        with self.writing() as file:
+            file.write(data)
+
+    def write_parquet(self, table: pa.Table) -> None:
+        texts = [field.name for field in table.schema if pa.types.is_string(field.type)]
+        with self.writing() as file:
+            pq.write_table(table, file, use_dictionary=texts, write_page_checksum=True)
+
+    def delete(self) -> None:
+        """Remove a file."""
+        with self._using("delete") as (filesystem, path):
+            filesystem.delete_file(path)
+
+
+Place = str | os.PathLike[str] | Location
