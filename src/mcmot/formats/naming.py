@@ -1,0 +1,60 @@
+"""Which recording and camera a file's boxes belong to, where its rows do not say."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from mcmot.boxes import Boxes
+from mcmot.columns import text_column
+from mcmot.frames import Frames
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What the caller knows about the footage that a file describes."""
+
+    frames: Frames | None = None
+    frame_size: tuple[int, int] | None = None
+    recording: str | None = None
+    camera: str | None = None
+
+    @cached_property
+    def cameras(self) -> dict[tuple[str, str], np.ndarray]:
+        """The rows of `frames` for each (recording, camera)."""
+        return {} if self.frames is None else self.frames.camera_rows()
+
+    def cameras_of(self, recording: str) -> list[str]:
+        return [camera for own, camera in self.cameras if own == recording]
+
+    def choose(self, said: tuple[str, str], hints: tuple[str, str], *, alone: bool) -> tuple[str, str]:
+        """Complete the (recording, camera) that rows `said`, where "" is missing.
+
+        The caller's names come first, then the one camera of `frames` that fits, then the file's `hints`.
+        Only a file that came `alone` may be given to a camera that its hints do not name.
+        """
+        recording, camera = said[0] or self.recording, said[1] or self.camera
+        fitting = [own for own in self.cameras if recording in (None, own[0]) and camera in (None, own[1])]
+        hinted = (
+            [own for own in fitting if own == hints]
+            or [own for own in fitting if own[1] == hints[1] and (alone or hints[0] == hints[1])]
+            or [own for own in fitting if own[0] == hints[0] == hints[1]]
+        )
+        if len(found := hinted or (fitting if alone else [])) == 1:
+            return found[0]
+        if alone and len(recordings := {own[0] for own in self.cameras}) == 1:
+            recording = recording or recordings.pop()
+        return recording or hints[0], camera or hints[1]
+
+
+def named(boxes: Boxes, hints: tuple[str, str], setting: Setting, *, alone: bool) -> Boxes:
+    """The boxes with a name in place of each ""."""
+    recordings, cameras = list(boxes.recording.categories), list(boxes.camera.categories)
+    if "" not in recordings + cameras:
+        return boxes
+    rows, keys = pd.factorize(boxes.recording.codes.astype(np.int64) * len(cameras) + boxes.camera.codes)
+    said = [(recordings[key // len(cameras)], cameras[key % len(cameras)]) for key in keys]
+    chosen = [setting.choose(own, hints, alone=alone) for own in said]
+    recording, camera = (text_column([own[n] for own in chosen])[rows] for n in (0, 1))
+    return replace(boxes, recording=recording, camera=camera)
