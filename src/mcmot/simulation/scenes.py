@@ -1,0 +1,112 @@
+"""One random camera's boxes with the truth behind them: what the learned tracker is fitted on."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+
+from mcmot.boxes import Boxes
+from mcmot.columns import repeated_text
+from mcmot.errors import McmotError
+from mcmot.frames import Frames
+from mcmot.simulation.box_errors import Marks, detect, label, overlook, roughen, sides
+from mcmot.simulation.chance import log_uniform, sometimes
+from mcmot.simulation.random_streets import random_street
+from mcmot.simulation.sightings import sight
+from mcmot.simulation.timing import Timing, random_fps, random_timing
+from mcmot.views import View
+
+_CAMERA = "simulated"
+_MIN_LABELS = 20
+_ATTEMPTS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """One simulated camera."""
+
+    view: View  # boxes carry their vehicle's id, or -1 when false or doubled; only a detector's have scores
+    labels: Boxes  # the exact box of every vehicle that a labeller would mark, missed ones too
+    fps: float
+    frozen: np.ndarray  # (F,) whether each frame repeats the one before
+
+
+def random_scene(
+    seed: int,
+    fps: float | None = None,
+    *,
+    detector: bool | None = None,
+    seconds: float | None = None,
+    max_boxes: int | None = 1500,
+) -> Scene:
+    """A scene whose roads, traffic, camera, timing and box errors all follow from `seed`.
+
+    `detector` chooses a detector's boxes or a labeller's. What is None is drawn at random. The scene ends early,
+    on a whole frame, where it would have more than `max_boxes` labels.
+    """
+    for name, value in {"fps": fps, "seconds": seconds, "max_boxes": max_boxes}.items():
+        if value is not None and not 0 < value < np.inf:
+            raise McmotError(f"A simulated scene needs {name} above 0, not {value}.")
+    rng = np.random.default_rng(seed)
+    drawn_fps, drawn_detector, drawn_frames = random_fps(rng), rng.random() < 0.55, log_uniform(rng, 80, 360)
+    fps = fps or drawn_fps
+    count = round(seconds * fps if seconds else min(drawn_frames, 360 * fps))
+    timing = random_timing(rng, fps, max(count, 1))
+    truth, size = _watch(rng, timing)
+    if max_boxes is not None:
+        timing, truth = _shorten(timing, truth, max_boxes)
+    marks, score = roughen(rng, truth, timing.exposed), None
+    if drawn_detector if detector is None else detector:
+        marks, score = detect(rng, marks, timing.exposed, size)
+    else:
+        marks = overlook(rng, marks)
+    frames = Frames.without_pixels(f"scene-{seed}", _CAMERA, np.arange(len(timing.stamp)) + 1, timing.stamp, size)
+    mirror = rng.random() < 0.5  # half the world keeps to the left
+    boxes = _on_frames(rng, marks, score, timing, frames, mirror, flicker=sometimes(rng, 0.8, 0.001, 0.012))
+    labels = _on_frames(rng, truth, None, timing, frames, mirror, flicker=0)
+    return Scene(View(f"scene-{seed}", _CAMERA, boxes, frames), labels, fps, np.diff(timing.exposure, prepend=-1) == 0)
+
+
+def _watch(rng: Generator, timing: Timing) -> tuple[Marks, tuple[int, int]]:
+    """The true boxes and the frame size of a random street, drawn again while next to nothing is in view."""
+    for _ in range(_ATTEMPTS):
+        street = random_street(rng, timing.exposed)
+        traffic, size = street.traffic, street.camera.size
+        found = sight(traffic, street.camera, street.obstacles, min_pixels=0.01 * max(size))
+        truth = label(rng, found, traffic.instant[found.row], traffic.vehicle[found.row], size)
+        if len(truth.vehicle) >= min(_MIN_LABELS, len(timing.exposed)):
+            break
+    return truth, size
+
+
+def _shorten(timing: Timing, truth: Marks, max_boxes: int) -> tuple[Timing, Marks]:
+    so_far = np.bincount(truth.exposure, minlength=len(timing.exposed))[timing.exposure].cumsum()
+    frames = max(int(np.searchsorted(so_far, max_boxes, side="right")), 1)
+    exposures = timing.exposure[frames - 1] + 1
+    shorter = Timing(timing.stamp[:frames], timing.exposure[:frames], timing.exposed[:exposures])
+    return shorter, truth.take(truth.exposure < exposures)
+
+
+def _on_frames(
+    rng: Generator, marks: Marks, score: np.ndarray | None, timing: Timing, frames: Frames, mirror: bool, flicker: float
+) -> Boxes:
+    """Copy each exposure's boxes to the frames that show it. Compression makes the copies flicker a little."""
+    copies = np.bincount(timing.exposure)[marks.exposure]
+    row = np.repeat(np.arange(len(copies)), copies)
+    step = np.searchsorted(timing.exposure, marks.exposure)[row] + np.arange(len(row)) - (copies.cumsum() - copies)[row]
+    corners = marks.corners[row] + rng.normal(0, flicker, (len(row), 4)) * sides(marks.corners)[row]
+    corners = corners.clip(0, np.tile(frames.size[0], 2))
+    xywh = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
+    if mirror:
+        xywh[:, 0] = frames.size[0, 0] - corners[:, 2]
+    boxes = Boxes(
+        recording=repeated_text(frames.recording[0], len(row)),
+        camera=repeated_text(_CAMERA, len(row)),
+        frame=frames.frame[step],
+        time=frames.time[step],
+        xywh=xywh,
+        id=np.where(marks.vehicle < 0, -1, marks.vehicle + 1)[row],
+    )
+    if score is not None:
+        boxes = replace(boxes, score=(score[row] * rng.lognormal(0, 2 * flicker, len(row))).clip(max=1))
+    return boxes.take(xywh[:, 2:].min(axis=1) >= 1).sorted()
