@@ -10,3 +10,7 @@ class AcrossSettings(Section):
 
     threshold: float | None = Field(None, ge=-1, le=1)
     """`buffer`: tracks link when the cosine of their mean embeddings is above this. Unset, nothing links."""
+    max_travel_seconds: float = Field(300, gt=0, le=86_400)
+    """`learned`: the longest time between two cameras' sightings of a vehicle that is sought, clock error included."""
+    min_probability: float = Field(0.5, gt=0, le=1)
+    """`learned`: tracks link when they are at least this likely to be one vehicle; 1 links nothing."""

@@ -5,16 +5,49 @@ from dataclasses import replace
 
 import numpy as np
 
+from mcmot.columns import natural_key
 from mcmot.config import AcrossSettings
+from mcmot.tracking.network.fitted import fitted_network
+from mcmot.tracking.network.merging import NO_LINKS, Links, merge
+from mcmot.tracking.network.network import Network, find_links, learn_network
+from mcmot.tracking.network.pairs import Camera, describe_cameras
+from mcmot.tracking.network.visits import Visits
 from mcmot.views import View
 
 
 def link_cameras(views: Sequence[View], settings: AcrossSettings, models: Mapping[str, bytes]) -> list[View]:
-    """Give the tracks of one recording ids that hold across its cameras."""
-    linked, used = [], 0
-    for view in views:
-        own, track = np.unique(np.asarray(view.boxes.id), return_inverse=True)
-        unlinked = np.full(len(track), np.nan)
-        linked.append(view.with_boxes(replace(view.boxes, id=used + 1 + track, link_probability=unlinked)))
-        used += len(own)
-    return linked
+    """Give the tracks of one recording ids that hold across its cameras, and each link its probability."""
+    busy = busy_views(views)
+    visits = [Visits.of(view) for view in busy]
+    links = NO_LINKS
+    if can_link(busy) and settings.min_probability < 1:
+        links = likely_links(describe_cameras(busy, visits), settings, fitted_network(models))
+    labelled = {
+        view.camera: _with_ids(view, np.zeros(0, np.int64), np.zeros(0)) for view in views if not len(view.boxes)
+    }
+    if busy:
+        vehicle, probability = merge(visits, links, settings.min_probability)
+        starts = np.cumsum([0, *map(len, visits)])
+        for view, own, start in zip(busy, visits, starts, strict=False):
+            labelled[view.camera] = _with_ids(view, vehicle[start + own.of_box], probability[start + own.of_box])
+    return [labelled[view.camera] for view in views]
+
+
+def busy_views(views: Sequence[View]) -> list[View]:
+    """The views that have tracks, in the order by which a road names its two cameras."""
+    return sorted((view for view in views if len(view.boxes)), key=lambda view: natural_key(view.camera))
+
+
+def can_link(busy: Sequence[View]) -> bool:
+    """Times alone are no evidence that two tracks are one vehicle."""
+    return len(busy) > 1 and all(view.boxes.embedding is not None for view in busy)
+
+
+def likely_links(cameras: Sequence[Camera], settings: AcrossSettings, fitted: Network | None) -> Links:
+    """Learn the recording's network, and follow it."""
+    network = learn_network(cameras, settings.max_travel_seconds, fitted)
+    return NO_LINKS if network is None else find_links(cameras, network, settings.max_travel_seconds)
+
+
+def _with_ids(view: View, ids: np.ndarray, probability: np.ndarray) -> View:
+    return view.with_boxes(replace(view.boxes, id=ids, link_probability=probability))

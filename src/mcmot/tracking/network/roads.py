@@ -1,0 +1,123 @@
+"""What joins two cameras: which routes through one lead to which through the other, how often, and how long it takes.
+
+A road is a sample of passages, and a new pair is as likely as it is near to them in both routes and in time. That needs
+no gates to be drawn, covers both directions and overlapping views, and is blind to an error in either clock.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mcmot.tracking.network.looks import spread_by_weight
+from mcmot.tracking.network.pairs import Pairs
+from mcmot.tracking.network.visits import route_likeness
+
+_PASSAGES = 96
+_WIDTHS_SECONDS = np.array([1, 2, 4, 8, 16, 32], np.float32)
+_DELAYED = 0.1  # the share of vehicles whose time is known only to within the next figure
+_DELAY_SECONDS = 50
+_STRAYS = 0.3  # vehicles expected to pass both cameras in a way never seen
+_LEAST_UNMATCHED = 0.25
+_CHUNK = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Road:
+    """M passages between cameras `a` and `b`."""
+
+    routes: np.ndarray  # (2, M, 6) through `a` and through `b`
+    gaps: np.ndarray  # (M, 2) as `Pairs.gaps`
+    vehicles: np.ndarray  # (M,) how many each stands for
+    tracks: np.ndarray  # (2, M) its tracks in the recording at hand; -1 for a passage from another recording
+    asked: float  # how many of `a`'s tracks these passages were found among
+
+    @staticmethod
+    def of(pairs: Pairs, probability: np.ndarray) -> "Road":
+        """From candidates and the probability that each is one vehicle."""
+        likely = np.flatnonzero(probability > 0.05)
+        i, j = pairs.i[likely], pairs.j[likely]
+        routes = np.stack([pairs.a.visits.route[i], pairs.b.visits.route[j]])
+        return Road(routes, pairs.gaps[likely], probability[likely], np.stack([i, j]), len(pairs.asked)).thinned()
+
+    def thinned(self) -> "Road":
+        """The same traffic in a bounded number of passages."""
+        if len(self.gaps) <= _PASSAGES:
+            return self
+        keep, count = np.unique(spread_by_weight(self.vehicles, _PASSAGES), return_counts=True)
+        vehicles = count * self.vehicles.sum() / _PASSAGES
+        return Road(self.routes[:, keep], self.gaps[keep], vehicles, self.tracks[:, keep], self.asked)
+
+    def joined(self, other: "Road") -> "Road":
+        """The passages of both."""
+        return Road(
+            np.concatenate([self.routes, other.routes], axis=1),
+            np.concatenate([self.gaps, other.gaps]),
+            np.concatenate([self.vehicles, other.vehicles]),
+            np.concatenate([self.tracks, other.tracks], axis=1),
+            self.asked + other.asked,
+        )
+
+    def shifted(self, seconds: float) -> "Road":
+        """As seen when `b`'s clock is put forward."""
+        return replace(self, gaps=self.gaps + np.float32(seconds))
+
+    def window(self) -> tuple[float, float]:
+        """The lags worth looking at."""
+        lag = self.gaps.mean(axis=1)
+        return float(lag.min()) - _DELAY_SECONDS, float(lag.max()) + _DELAY_SECONDS
+
+    def width(self) -> float:
+        """How closely, in seconds, one passage's time predicts another's: chosen by leaving each out."""
+        near = route_likeness(self.routes, self.routes).prod(axis=0) * self.vehicles
+        np.fill_diagonal(near, 0)
+        widths = _WIDTHS_SECONDS[_WIDTHS_SECONDS >= min(32 / (self.vehicles.sum() + 1e-9), 32)]
+        fits = [self.vehicles @ np.log((near * _timing(self.gaps, self.gaps, w)).sum(axis=1) + 1e-30) for w in widths]
+        return float(widths[np.argmax(fits)])
+
+
+class Expectation:
+    """A road laid over the tracks of the recording at hand."""
+
+    def __init__(self, road: Road, pairs: Pairs, reach: float) -> None:
+        self._road, self._pairs, self._width = road, pairs, road.width()
+        a, b = pairs.a.visits, pairs.b.visits
+        # Each passage is shared out among the tracks whose routes are like its own.
+        self._in_a, self._in_b = route_likeness(a.route, road.routes[0]), route_likeness(b.route, road.routes[1])
+        self._in_a /= self._in_a[pairs.asked].mean(axis=0)
+        self._in_b /= self._in_b.mean(axis=0)
+        self._share = (road.vehicles / road.asked).astype(np.float32)
+        self._stray = (_STRAYS + 0.03 * road.vehicles.sum()) / road.asked / (2 * reach)
+        self._unmatched_a = np.maximum(1 - self._in_a @ self._share, _LEAST_UNMATCHED)
+        self._unmatched_b = np.maximum(1 - self._in_b @ self._share * (len(a) / len(b)), _LEAST_UNMATCHED)
+
+    def odds(self, rows: np.ndarray, shift: float = 0) -> np.ndarray:
+        """The odds, before appearance, that each of these candidates is one vehicle and not two without partners.
+
+        A pair's own passage never speaks for it.
+        """
+        pairs, road, odds = self._pairs, self._road, np.zeros(len(rows))
+        for start in range(0, len(rows), _CHUNK):
+            part = rows[start : start + _CHUNK]
+            i, j = pairs.i[part], pairs.j[part]
+            near = self._in_a[i] * self._in_b[j] * _timing(pairs.gaps[part] - np.float32(shift), road.gaps, self._width)
+            near *= (i[:, None] != road.tracks[0]) & (j[:, None] != road.tracks[1])
+            strangers = pairs.b.visits.rate[j] * self._unmatched_a[i] * self._unmatched_b[j]
+            odds[start : start + _CHUNK] = (near @ self._share + self._stray) / strangers
+        return odds
+
+    def evidence(self, odds: np.ndarray) -> float:
+        """The logarithm of how much better the road explains the candidates' full odds than no road does."""
+        unmatched, asked = self._unmatched_a, self._pairs.asked
+        return float(np.log(unmatched * (1 + np.bincount(self._pairs.i, odds, len(unmatched))))[asked].sum())
+
+
+def _timing(gaps: np.ndarray, known: np.ndarray, width: float) -> np.ndarray:
+    """(P, M) a density per second. Either gap may be the travel time, since the direction is not known."""
+    one, other = ((gaps[:, None, k] - known[:, k]) ** 2 for k in range(2))
+    on_time = _student(one, width) + _student(other, width)
+    return (1 - _DELAYED) / 2 * on_time + _DELAYED * _student(np.minimum(one, other), _DELAY_SECONDS)
+
+
+def _student(squared: np.ndarray, width: float) -> np.ndarray:
+    """Student's density with three degrees of freedom."""
+    return 0.3676 / width / (1 + squared * (1 / (3 * width**2))) ** 2
