@@ -37,6 +37,12 @@ class Boxes(Columns):
         """The scores, or ones where the table has none."""
         return np.ones(len(self)) if self.score is None else self.score
 
+    @property
+    def ids(self) -> np.ndarray:
+        """The ids of labels or tracks, which always have them."""
+        assert self.id is not None
+        return self.id
+
     def sorted(self) -> Self:
         """The canonical row order, which makes results independent of the order of the input."""
         first_value = () if self.embedding is None else (self.embedding[:, 0],)

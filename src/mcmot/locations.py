@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.fs as pafs
 import pyarrow.parquet as pq
 
-from mcmot.errors import McmotError
+from mcmot.errors import DamagedError, McmotError
 
 _URI = re.compile(r"(?P<scheme>[a-z][a-z0-9+.-]+)://(?P<host>[^/?]*)(?P<path>[^?]*)(?P<options>\?.*)?", re.DOTALL)
 
@@ -42,9 +42,13 @@ class Location:
             return place
         uri = _URI.fullmatch(os.fspath(place))
         if uri is None or uri["scheme"] == "file":
-            return Location(Path(os.path.normpath(Path(uri["path"] if uri else place).expanduser().absolute())).as_posix())
+            return Location(
+                Path(os.path.normpath(Path(uri["path"] if uri else place).expanduser().absolute())).as_posix()
+            )
         if uri["scheme"].startswith("s3") and "@" in uri["host"] + uri["path"] and ":" in uri["host"]:
-            raise McmotError("A URI must not hold credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead.")
+            raise McmotError(
+                "A URI must not hold credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead."
+            )
         return Location(uri["path"].rstrip("/"), f"{uri['scheme']}://{uri['host']}", uri["options"] or "")
 
     def __str__(self) -> str:
@@ -117,10 +121,11 @@ class Location:
 
     def read_parquet(self, columns: list[str] | None = None) -> pa.Table:
         with self._using("read") as (filesystem, path), filesystem.open_input_file(path) as file:
-            try:
-                return pq.ParquetFile(file, page_checksum_verification=True).read(columns)
-            except pa.ArrowException as error:
-                raise McmotError(f"{self} is not a readable Parquet file: {error}") from error
+            data = file.read_buffer()
+        try:
+            return pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True).read(columns)
+        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+            raise DamagedError(f"{self} is not a readable Parquet file: {error}") from error
 
     @contextmanager
     def writing(self) -> Iterator[pa.NativeFile]:

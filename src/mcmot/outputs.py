@@ -17,7 +17,9 @@ def check_folder(out: Place, names: Iterable[str]) -> Location:
     own = _written(folder)
     for name in names:
         if name not in own and (folder / name).exists():
-            raise McmotError(f"{folder / name} exists and mcmot did not write it. Move it, or give --out another folder.")
+            raise McmotError(
+                f"{folder / name} exists and mcmot did not write it. Move it, or give --out another folder."
+            )
     return folder
 
 

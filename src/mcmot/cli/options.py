@@ -6,7 +6,9 @@ from typer import Argument, Option
 
 Store = Annotated[str, Argument(metavar="STORE", help="The feature store: a folder or a URI.")]
 TracksFolder = Annotated[str, Argument(metavar="TRACKS", help="The folder that `track` or `run` wrote.")]
-TracksOrTable = Annotated[str, Argument(metavar="TRACKS", help="The folder that `track` or `run` wrote, or a box table.")]
+TracksOrTable = Annotated[
+    str, Argument(metavar="TRACKS", help="The folder that `track` or `run` wrote, or a box table.")
+]
 OutFolder = Annotated[str, Option("--out", metavar="DIR", help="The folder to write.")]
 Labels = Annotated[str, Option("--labels", metavar="TABLE", help="The true boxes and ids.")]
 OptionalLabels = Annotated[str | None, Option("--labels", metavar="TABLE", help="The true boxes and ids, to score on.")]
@@ -19,3 +21,6 @@ Address = Annotated[
     str | None,
     Option("--address", metavar="ADDRESS", help="A Ray cluster; by default the job's cluster, else an embedded Ray."),
 ]
+TargetStore = Annotated[str, Option("--store", metavar="STORE", help="The feature store to add to: a folder or a URI.")]
+Recording = Annotated[str | None, Option("--recording", metavar="NAME", help="The name to give the recording.")]
+Camera = Annotated[str | None, Option("--camera", metavar="NAME", help="The name to give the camera.")]

@@ -1,0 +1,1 @@
+"""Commands that measure mcmot and write `results/`."""

@@ -1,0 +1,85 @@
+"""`mcmot import`."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+
+from mcmot.boxes import Boxes
+from mcmot.digests import digest
+from mcmot.errors import McmotError
+from mcmot.formats import read_boxes
+from mcmot.frames import Frames
+from mcmot.limits import MAX_CAMERA_FRAMES, check_crowding, frame_size_fault
+from mcmot.locations import Place
+from mcmot.store import FeatureSet, open_features
+from mcmot.store.folder import Store
+from mcmot.store.importing import write_view
+from mcmot.store.manifest import Part, Recipe, choose_name, read_parts
+from mcmot.store.publishing import publish
+from mcmot.views import split_views
+
+log = logging.getLogger(__name__)
+
+
+def import_boxes(
+    table: Place | pd.DataFrame | Boxes,
+    *,
+    store: Place,
+    frame_size: tuple[int, int],
+    source_fps: float = 1,
+    every: int = 1,
+    frames: int | None = None,
+    embedder: str | None = None,
+    features: str | None = None,
+    recording: str | None = None,
+    camera: str | None = None,
+) -> FeatureSet:
+    """Put boxes that have no pixels, with or without embeddings, into a store.
+
+    Frames 1, 1 + `every`, ... up to `frames` (by default the recording's last box) count as looked at. `embedder`
+    names the model behind the table's embeddings; without it, all embeddings of one length count as one model's.
+    """
+    if not (0 < source_fps < np.inf and every >= 1 and (frames is None or frames >= 1)):
+        raise McmotError("--source-fps, --every and --frames must be above 0.")
+    if fault := frame_size_fault(*frame_size):
+        raise McmotError(f"Cannot import the table: {fault}. Check --frame-size.")
+    target = Store.at(store)
+    boxes = read_boxes(table, frame_size=frame_size, recording=recording, camera=camera)
+    _check_fit(boxes, frame_size, every, frames)
+    views = split_views(boxes, Frames.covering(boxes, frame_size, source_fps=source_fps, every=every, last=frames))
+    kept = sum(len(view.boxes) for view in views)
+    if not kept:
+        raise McmotError(f"No box lies on frames 1, {1 + every}, {1 + 2 * every}, ... Check --every and --frames.")
+    if kept < len(boxes):
+        log.warning(f"Left out {len(boxes) - kept:,} of {len(boxes):,} boxes, on frames that --every or --frames skip.")
+    for view in views:
+        check_crowding(view)
+        if (np.diff(view.frames.time) < 0).any():
+            raise McmotError(f"Camera {view.camera} of recording {view.recording}: `time` falls while `frame` rises.")
+
+    identity = None if boxes.embedding is None else f"{embedder or 'imported'}-{boxes.embedding.shape[1]}d"
+    recipe = Recipe(digest("imported", identity, float(source_fps), every), identity)
+    manifests = read_parts(target, "manifests")
+    name = choose_name(manifests, recipe, features, identity or "imported")
+    target.create()
+    publish(target, Part(name, recipe, [write_view(target, view) for view in views]), manifests)
+    return open_features(target.folder, name)
+
+
+def _check_fit(boxes: Boxes, frame_size: tuple[int, int], every: int, frames: int | None) -> None:
+    if not len(boxes):
+        raise McmotError("The table has no boxes.")
+    last = frames or int(boxes.frame.max())
+    if last // every > MAX_CAMERA_FRAMES:
+        raise McmotError(
+            f"Frame {last:,} is past the limit of {MAX_CAMERA_FRAMES:,} frames a camera. "
+            "Does the `frame` column hold timestamps?"
+        )
+    corner, far = boxes.xywh[:, :2], boxes.xywh[:, :2] + boxes.xywh[:, 2:]
+    outside = ((corner >= frame_size) | (far <= 0)).any(axis=1)
+    if outside.mean() > 0.02:
+        raise McmotError(
+            f"{outside.mean():.0%} of the boxes lie wholly outside a frame of {frame_size[0]}x{frame_size[1]}; they "
+            f"reach to {far[:, 0].max():.0f}x{far[:, 1].max():.0f}. Check --frame-size."
+        )

@@ -1,0 +1,168 @@
+"""Finding the recordings and cameras in what a user points at."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import pyarrow.fs as pafs
+
+from mcmot.columns import natural_key
+from mcmot.errors import McmotError
+from mcmot.footage.clips import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Clip, File
+from mcmot.footage.images import frame_numbers
+from mcmot.locations import Location
+
+_CAMERA_AND_FRAME = re.compile(r"(.+)_([0-9]+)")
+_OWN_FOLDER_MARKS = {"mcmot-store.json", ".mcmot-files.json"}
+_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+
+
+class Folder:
+    """A folder's videos, images and subfolders in natural order, without hidden files."""
+
+    def __init__(self, location: Location) -> None:
+        self.location, self.name = location, location.name
+        entries = location.entries()
+        self.is_output = any(entry.name in _OWN_FOLDER_MARKS for entry in entries)
+        shown = [entry for entry in entries if not entry.name.startswith(".") and entry.name not in _SYSTEM_FOLDERS]
+        shown.sort(key=lambda entry: natural_key(entry.stem))
+        self._folders = [entry for entry in shown if entries[entry].type == pafs.FileType.Directory]
+        files = [listed(entry, entries[entry]) for entry in shown if entries[entry].type != pafs.FileType.Directory]
+        self.videos = [file for file in files if file.location.suffix in VIDEO_SUFFIXES]
+        self.images = [file for file in files if file.location.suffix in IMAGE_SUFFIXES]
+
+    @cached_property
+    def folders(self) -> list["Folder"]:
+        """The subfolders, but for those that mcmot wrote."""
+        return [folder for folder in map(Folder, self._folders) if not folder.is_output]
+
+    @cached_property
+    def images_by_prefix(self) -> dict[str, list[File]]:
+        """The images by camera, if all are named `<camera>_<frame>`."""
+        cameras: dict[str, list[File]] = {}
+        for image in self.images:
+            if not (match := _CAMERA_AND_FRAME.fullmatch(image.location.stem)):
+                return {}
+            cameras.setdefault(match[1], []).append(image)
+        return cameras
+
+    @property
+    def looks_like_aicup(self) -> bool:
+        """Whether the prefixes look like cameras, and not like `frame_` or a date."""
+        prefixes = self.images_by_prefix
+        if any(re.search(r"[0-9]{6}|[0-9]{4}-[0-9]{2}", prefix) for prefix in prefixes):
+            return False
+        return len(prefixes) > 1 or any(prefix.isdigit() for prefix in prefixes)
+
+
+def listed(location: Location, info: pafs.FileInfo) -> File:
+    return File(location, info.size or 0, info.mtime_ns or 0)
+
+
+def image_clip(recording: str, camera: str, images: Sequence[File]) -> Clip:
+    return Clip(recording, camera, tuple(images), tuple(frame_numbers([image.location.stem for image in images])))
+
+
+def _videos(folder: Folder) -> list[Clip]:
+    return [Clip(folder.name, video.location.stem, (video,)) for video in folder.videos]
+
+
+def _images(folder: Folder) -> list[Clip]:
+    return [image_clip(folder.name, folder.name, folder.images)] if folder.images else []
+
+
+def _image_folders(folder: Folder) -> list[Clip]:
+    return [image_clip(folder.name, camera.name, camera.images) for camera in folder.folders if camera.images]
+
+
+def _aicup_recordings(folder: Folder) -> list[Folder]:
+    top = next((inner for inner in folder.folders if inner.name == "images" and not inner.images), folder)
+    return [recording for recording in (top, *top.folders) if recording.images_by_prefix]
+
+
+def _aicup(folder: Folder) -> list[Clip]:
+    return [
+        image_clip(recording.name, camera, images)
+        for recording in _aicup_recordings(folder)
+        for camera, images in recording.images_by_prefix.items()
+    ]
+
+
+def _recordings(folder: Folder) -> list[Clip]:
+    return [clip for recording in folder.folders for clip in (*_videos(recording), *_image_folders(recording))]
+
+
+_FOLDER_LAYOUTS: dict[str, tuple[Callable[[Folder], list[Clip]], str]] = {
+    "videos": (_videos, "one recording, each video a camera"),
+    "images": (_images, "one camera, each image a frame"),
+    "image-folders": (_image_folders, "one recording, each folder of images a camera"),
+    "aicup": (_aicup, "each folder a recording, with images named <camera>_<frame>"),
+    "recordings": (_recordings, "each folder a recording, with a video or a folder of images for each camera"),
+}
+LAYOUTS = ("video", *_FOLDER_LAYOUTS, "manifest")
+
+
+def find_clips(
+    footage: Location, layout: str | None = None, recording: str | None = None, camera: str | None = None
+) -> list[Clip]:
+    """Every clip of the footage. `recording` and `camera` rename the only recording and the only camera."""
+    if layout is not None and layout not in LAYOUTS:
+        raise McmotError(f"--layout {layout} is unknown. The layouts are: {', '.join(LAYOUTS)}.")
+    if not footage.exists():
+        raise McmotError(f"There is no footage at {footage}: it does not exist.")
+    if footage.is_folder():
+        clips = _read_folder(Folder(footage), layout)
+    elif layout in _FOLDER_LAYOUTS:
+        raise McmotError(f"--layout {layout} takes a folder, but {footage} is a file.")
+    elif layout == "manifest" or (layout is None and footage.suffix in (".csv", ".tsv", ".txt")):
+        from mcmot.footage.manifest import read_manifest
+
+        clips = read_manifest(footage)
+    elif footage.suffix in IMAGE_SUFFIXES:
+        raise McmotError(f"{footage} is one image. Give its folder.")
+    else:
+        clips = [Clip(footage.stem, footage.stem, (listed(footage, footage.info()),))]
+    return _renamed(_renamed(clips, "recording", recording), "camera", camera)
+
+
+def _read_folder(folder: Folder, layout: str | None) -> list[Clip]:
+    if layout is not None and layout not in _FOLDER_LAYOUTS:
+        raise McmotError(f"--layout {layout} takes a file, but {folder.location} is a folder.")
+    readings = {name: _FOLDER_LAYOUTS[name][0](folder) for name in ([layout] if layout else _plausible(folder))}
+    readings = {name: clips for name, clips in readings.items() if clips}
+    if not readings:
+        wanted = f"footage laid out as `{layout}` ({_FOLDER_LAYOUTS[layout][1]})" if layout else "videos or images"
+        raise McmotError(f"Found no {wanted} in {folder.location} or the folders just below it.")
+    if len(readings) > 1:
+        ways = "".join(f"\n  --layout {name}: {_FOLDER_LAYOUTS[name][1]}" for name in readings)
+        raise McmotError(f"{folder.location} can be read in more than one way. Choose one:{ways}")
+    (clips,) = readings.values()
+    seen: dict[tuple[str, str], Clip] = {}
+    for clip in clips:
+        if (other := seen.setdefault((clip.recording, clip.camera), clip)) is not clip:
+            raise McmotError(
+                f"{other.location} and {clip.location} would both be camera {clip.camera}. "
+                "Rename one, or list them in a manifest."
+            )
+    return clips
+
+
+def _plausible(folder: Folder) -> list[str]:
+    """All layouts, but for readings that would shuffle several cameras' images into one."""
+    aicup = [recording for recording in _aicup_recordings(folder) if recording.looks_like_aicup]
+    if not aicup:
+        return [name for name in _FOLDER_LAYOUTS if name != "aicup"]
+    if aicup[0].location.parent.name == "images" or any(len(one.images_by_prefix) > 1 for one in aicup):
+        depth = aicup[0].location.path.count("/") - folder.location.path.count("/")
+        return [name for name in _FOLDER_LAYOUTS if name != ("images", "image-folders", "recordings")[depth]]
+    return list(_FOLDER_LAYOUTS)
+
+
+def _renamed(clips: list[Clip], column: str, name: str | None) -> list[Clip]:
+    if name is None:
+        return clips
+    names = sorted({getattr(clip, column) for clip in clips}, key=natural_key)
+    if len(names) > 1 or not name:
+        raise McmotError(f"--{column} gives a name to the only {column}, but the footage has: {', '.join(names[:12])}.")
+    return [replace(clip, recording=name) if column == "recording" else replace(clip, camera=name) for clip in clips]

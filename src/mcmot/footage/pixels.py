@@ -1,0 +1,51 @@
+"""From rows of a frames table back to their pixels."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from mcmot.errors import McmotError
+from mcmot.footage.clips import IMAGE_SUFFIXES
+from mcmot.footage.images import read_image
+from mcmot.footage.video import decode_frames
+from mcmot.footage.video_index import VideoIndex, index_video
+from mcmot.frames import Frames
+from mcmot.locations import Location
+
+
+def read_pixels(frames: Frames) -> Iterator[tuple[int, np.ndarray]]:
+    """Each row's number and its (H, W, 3) BGR pixels. One camera's rows come in their order, if that is rising."""
+    codes = frames.source.codes
+    _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
+    groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(counts)[:-1])
+    for n in np.argsort(firsts):
+        rows = groups[n]
+        if not frames.source[rows[0]]:
+            raise McmotError("These boxes were imported, so they have no pixels.")
+        file = Location.of(frames.source[rows[0]])
+        for row, pixels in _read_file(file, rows, frames.source_frame[rows]):
+            if pixels.shape[1::-1] != tuple(frames.size[row]):
+                raise McmotError(f"{file} has changed since it was extracted. Run `mcmot extract` again.")
+            yield row, pixels
+
+
+def _read_file(file: Location, rows: np.ndarray, numbers: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    if file.suffix in IMAGE_SUFFIXES:
+        yield from ((row, read_image(file)) for row in rows.tolist())
+        return
+    info = file.info()
+    index = _index(file, info.size, info.mtime_ns)
+    if numbers.max() > len(index.packet_of_frame):
+        raise McmotError(f"{file} is shorter than when it was extracted. Run `mcmot extract` again.")
+    rows_of: dict[int, list[int]] = {}
+    for row, number in zip(rows.tolist(), numbers.tolist(), strict=True):
+        rows_of.setdefault(number, []).append(row)
+    for number, picture in decode_frames(file, index, np.unique(numbers)):
+        yield from ((row, picture()) for row in rows_of[number])
+
+
+@lru_cache(maxsize=16)
+def _index(file: Location, size: int, modified_ns: int) -> VideoIndex:
+    """The size and time are there to key the cache."""
+    return index_video(file)

@@ -1,0 +1,79 @@
+"""Models in this machine's cache, each in a folder named by its weights' hash.
+
+A card beside the weights says all that planning needs, so a run whose models are cached imports no torch.
+"""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mcmot.digests import digest
+from mcmot.locations import Location
+
+SHIPPED = Path(__file__).with_name("shipped")
+
+
+def cache_folder() -> Path:
+    """`MCMOT_CACHE`, else `mcmot` in the user's cache folder."""
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("MCMOT_CACHE") or home / "mcmot").absolute()
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A model that the cache holds."""
+
+    name: str  # for people
+    digest: str
+    files: tuple[str, ...]
+    card: Mapping[str, Any]
+
+    @property
+    def folder(self) -> Path:
+        return cache_folder() / "models" / self.digest
+
+    @property
+    def path(self) -> Path:
+        """The main file."""
+        return self.folder / self.files[0]
+
+    @property
+    def identity(self) -> str:
+        return f"{self.name}@{self.digest[:12]}"
+
+    def contents(self) -> dict[str, bytes]:
+        """The files, to send to another machine."""
+        return {name: (self.folder / name).read_bytes() for name in self.files}
+
+    def is_here(self) -> bool:
+        return all((self.folder / name).exists() for name in self.files)
+
+    def install(self, contents: Mapping[str, bytes]) -> None:
+        for name, data in contents.items():
+            Location.of(self.folder / name).write_bytes(data)
+
+
+def cached_weights(name: str, contents: Mapping[str, bytes], describe: Callable[[Weights], dict[str, Any]]) -> Weights:
+    """Put a model's files into the cache. `describe` loads them to make the card, the first time only."""
+    weights = Weights(name, digest(*contents.values()), tuple(contents), {})
+    if not weights.is_here():
+        weights.install(contents)
+    card = Location.of(weights.folder / "card.json")
+    if not card.exists():
+        card.write_bytes(json.dumps(describe(weights)).encode())
+    return Weights(name, weights.digest, weights.files, json.loads(card.read_bytes()))
+
+
+def remembered(request: object, fetch: Callable[[], Weights]) -> Weights:
+    """A published model, fetched the first time that it is asked for."""
+    note = Location.of(cache_folder() / "names" / f"{digest(request)}.json")
+    if note.exists():
+        known = json.loads(note.read_bytes())
+        if (weights := Weights(known["name"], known["digest"], tuple(known["files"]), known["card"])).is_here():
+            return weights
+    weights = fetch()
+    note.write_bytes(json.dumps(vars(weights)).encode())
+    return weights

@@ -1,0 +1,88 @@
+"""The networks on a CPU, in bf16 where the processor has it.
+
+Each lane runs one frame on one core, which is the fastest use of the cores and gives the same numbers however many
+of them there are.
+"""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+import openvino as ov
+from openvino.preprocess import ColorFormat, PrePostProcessor
+
+from mcmot.boxes import unit_length
+from mcmot.models.cache import Weights
+from mcmot.models.conversion import converted
+from mcmot.models.detection import PAD_GREY, SAME_VEHICLE_IOU, Detector, Found
+
+
+class _Network:
+    """A graph that takes bytes in BGR order, compiled for each shape of input on its first use."""
+
+    def __init__(self, weights: Weights, lanes: int) -> None:
+        self._weights, self._lanes = weights, lanes
+        self._compiled: dict[tuple[int, ...], Any] = {}
+        self._lock, self._of_lane = threading.Lock(), threading.local()
+
+    def __call__(self, images: np.ndarray) -> np.ndarray:
+        """The output for (B, H, W, 3) uint8. It is valid until this thread's next call."""
+        requests = vars(self._of_lane)
+        if images.shape not in requests:
+            with self._lock:
+                if images.shape not in self._compiled:
+                    self._compiled[images.shape] = self._compile(images.shape)
+            requests[images.shape] = self._compiled[images.shape].create_infer_request()
+        return requests[images.shape].infer(images, share_inputs=True, share_outputs=True)[0]
+
+    def _compile(self, shape: tuple[int, ...]) -> Any:
+        core = ov.Core()
+        model = core.read_model(converted(self._weights))
+        model.reshape([shape[0], 3, shape[1], shape[2]])
+        steps = PrePostProcessor(model)
+        steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC")).set_color_format(
+            ColorFormat.BGR
+        )
+        steps.input().preprocess().convert_color(ColorFormat.RGB).convert_element_type(ov.Type.f32).scale(255.0)
+        steps.input().model().set_layout(ov.Layout("NCHW"))
+        options = {"NUM_STREAMS": self._lanes, "INFERENCE_NUM_THREADS": self._lanes, "ENABLE_CPU_PINNING": False}
+        return core.compile_model(steps.build(), "CPU", {**options, "ENABLE_HYPER_THREADING": True})
+
+
+class OpenVinoEngine:
+    """See `Engine`."""
+
+    batch_frames = 1
+
+    def __init__(self, detector: Detector | None, embedder: Weights | None, cores: int) -> None:
+        self.lanes = cores
+        if detector is not None:
+            self._detector, self._detect = detector, _Network(detector.weights, cores)
+        if embedder is not None:
+            self._crop_size, self._dimensions = embedder.card["size"], embedder.card["dimensions"]
+            self._embed = _Network(embedder, cores)
+
+    def hold(self, images: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
+        return images
+
+    def detect(self, held: Sequence[np.ndarray]) -> list[Found]:
+        return list(map(self._detect_one, held))
+
+    def _detect_one(self, image: np.ndarray) -> Found:
+        box = self._detector.letterbox(image.shape[1], image.shape[0])
+        (left, top), (right, bottom) = box.corner, np.subtract(box.canvas, box.scaled) - box.corner
+        scaled = cv2.resize(image, box.scaled)
+        canvas = cv2.copyMakeBorder(scaled, top, bottom, left, right, cv2.BORDER_CONSTANT, value=(PAD_GREY,) * 3)
+        _, corners, score, label = self._detector.candidates(self._detect(canvas[None]), np)
+        xywh = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]).astype(np.float64)
+        keep = np.asarray(cv2.dnn.NMSBoxes(xywh, score, 0, SAME_VEHICLE_IOU), np.int64)
+        return self._detector.found(corners[keep], score[keep], label[keep], box)
+
+    def embed(self, held: Sequence[np.ndarray], regions: np.ndarray) -> np.ndarray:
+        vectors = np.empty((len(regions), self._dimensions), np.float32)
+        for n, (image, left, top, right, bottom) in enumerate(regions.tolist()):
+            crop = cv2.resize(held[image][top:bottom, left:right], (self._crop_size, self._crop_size))
+            vectors[n] = self._embed(crop[None])[0]
+        return unit_length(vectors)

@@ -1,0 +1,135 @@
+"""Feature sets: what readers see of a store."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from mcmot.columns import natural_key
+from mcmot.config import Config, ExtractSettings
+from mcmot.config.documents import validated
+from mcmot.errors import McmotError
+from mcmot.locations import Place
+from mcmot.store.folder import Store
+from mcmot.store.manifest import Recipe, Source, by_camera, current_sources, read_parts
+from mcmot.store.reading import read_camera
+from mcmot.views import View
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    """The boxes and embeddings that one detector, embedder and sampling gave."""
+
+    store: Store
+    name: str
+    recipe: Recipe
+    sources: Sequence[Source]
+    unfinished: Sequence[str] = ()  # footage that a job has planned and not finished
+
+    @cached_property
+    def by_recording(self) -> dict[str, list[Source]]:
+        """The sources of each recording that has a readable frame."""
+        found: dict[str, list[Source]] = {}
+        for source in self.sources:
+            found.setdefault(source.recording, []).append(source)
+        return {name: own for name, own in found.items() if any(any(source.detections) for source in own)}
+
+    @property
+    def recordings(self) -> list[str]:
+        return list(self.by_recording)
+
+    @cached_property
+    def cameras(self) -> list[str]:
+        return sorted({source.camera for source in self.sources}, key=natural_key)
+
+    @property
+    def embedder(self) -> str | None:
+        """The embedder's identity, as fitted configs record it; None without embeddings."""
+        return self.recipe.embedder
+
+    @property
+    def settings(self) -> ExtractSettings | None:
+        """How the set was extracted; None if it was imported."""
+        settings = self.recipe.settings
+        return None if settings is None else validated(ExtractSettings, settings, f"The store {self.store.folder}")
+
+    @property
+    def has_parts(self) -> bool:
+        return any(any(source.parts) for source in self.sources)
+
+    @property
+    def problems(self) -> list[str]:
+        """One line for each piece of footage that the set lacks."""
+        lacking = [f"{source.path}: {problem}" for source in self.sources for problem in source.problems]
+        return lacking + [f"{path}: its extraction is running, or was stopped" for path in self.unfinished]
+
+    def read(self, recording: str, *, embeddings: bool = True) -> list[View]:
+        """A recording's cameras in natural order, with boxes in canonical order."""
+        sources = self.by_recording[recording]
+        began = min(source.start for source in sources) if sources[0].dated else 0.0
+        views = (read_camera(self.store, own, began, embeddings) for own in by_camera(sources).values())
+        return [view for view in views if view is not None]
+
+    def check(self, config: Config) -> list[str]:
+        """Refuse a config that was made for other cameras or another embedder. Returns what to tell the user."""
+        if config.cameras and not set(config.cameras) & set(self.cameras):
+            raise McmotError(
+                f"The config names cameras {_listed(list(config.cameras))}, but the store has {_listed(self.cameras)}. "
+                "Rename them in the config, or move the settings under `defaults`."
+            )
+        fitted = config.fitted.embedder
+        if fitted is not None and fitted.rpartition("@")[2] != (self.embedder or "").rpartition("@")[2]:
+            raise McmotError(
+                f"The config was fitted on the embedder {fitted}, but the feature set `{self.name}` has "
+                f"{self.embedder or 'no embeddings'}. Run `mcmot tune` on this store, or extract with that embedder."
+            )
+        if config.cameras and (unnamed := [name for name in self.cameras if name not in config.cameras]):
+            return [f"The config does not name these cameras, so they get its defaults: {_listed(unnamed)}."]
+        return []
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
+
+
+def list_features(store: Store) -> list[FeatureSet]:
+    """Every feature set that some job has finished adding to."""
+    plans, manifests = read_parts(store, "plans"), read_parts(store, "manifests")
+    sets = []
+    for name in sorted({part.name for part in manifests}):
+        own = [part for part in manifests if part.name == name]
+        if len({part.recipe.identity for part in own}) > 1:  # Two jobs took one name at once: each keeps a set.
+            names = {part.recipe.identity: f"{name}-{part.recipe.identity[:6]}" for part in own}
+            names[own[0].recipe.identity] = name
+        else:
+            names = {own[0].recipe.identity: name}
+        for identity, shown in names.items():
+            parts = [part for part in own if part.recipe.identity == identity]
+            sources = current_sources(parts)
+            done = {source.fingerprint for source in sources}
+            planned = (source for plan in plans if plan.recipe.identity == identity for source in plan.sources)
+            unfinished = sorted({source.path for source in planned if source.fingerprint not in done})
+            sets.append(FeatureSet(store, shown, parts[-1].recipe, sources, unfinished))
+    return sets
+
+
+def open_features(store: Place, name: str | None = None) -> FeatureSet:
+    """The store's only feature set, or the named one. Says so when footage is missing from it."""
+    opened = Store.open(store)
+    sets = {features.name: features for features in list_features(opened)}
+    if not sets:
+        raise McmotError(
+            f"The store {opened.folder} has no finished feature set. Run `mcmot extract` again; it resumes."
+        )
+    if name is None and len(sets) > 1:
+        raise McmotError(f"The store {opened.folder} has several feature sets: {', '.join(sets)}. Give --features.")
+    if name is not None and name not in sets:
+        raise McmotError(f"The store {opened.folder} has no feature set `{name}`. It has: {', '.join(sets)}.")
+    features = sets[name or next(iter(sets))]
+    if problems := features.problems:
+        log.warning("\n  ".join([f"The feature set `{features.name}` is incomplete:", *problems[:10]]))
+        if len(problems) > 10:
+            log.warning(f"  and {len(problems) - 10} more, which `mcmot store info` lists.")
+    return features

@@ -1,0 +1,66 @@
+"""A store's folder: its format version, and where each kind of file lies."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import pyarrow.fs as pafs
+
+from mcmot.errors import McmotError
+from mcmot.locations import Location, Place
+
+FORMAT_VERSION = 1
+MARKER = "mcmot-store.json"
+
+ShardKind = Literal["detections", "embeddings", "parts"]
+Kind = Literal[ShardKind, "manifests", "plans", "fingerprints", "indexes"]
+SHARD_KINDS: tuple[ShardKind, ...] = ("detections", "embeddings", "parts")
+_OWN_NAME = re.compile(r"[0-9a-f]{32}\.parquet")
+
+
+@dataclass(frozen=True)
+class Store:
+    """Every file is `<kind>/<key>.parquet`, where a key is 32 hex digits, and never changes once it is there."""
+
+    folder: Location
+
+    @classmethod
+    def at(cls, place: Place) -> Self:
+        """A store that is there, or that may be made there. Writes nothing."""
+        folder = Location.of(place)
+        if folder.exists() and not folder.is_folder():
+            raise McmotError(f"{folder} is a file, but a store is a folder. `mcmot import` puts a table into a store.")
+        marker = folder / MARKER
+        if marker.exists():
+            try:
+                version = int(json.loads(marker.read_bytes())["version"])
+            except (ValueError, KeyError, TypeError, OverflowError) as error:
+                raise McmotError(f'{marker} is damaged. It should hold {{"version": {FORMAT_VERSION}}}.') from error
+            if version > FORMAT_VERSION:
+                raise McmotError(
+                    f"The store {folder} has format version {version}, and this mcmot reads {FORMAT_VERSION}. "
+                    "Upgrade mcmot."
+                )
+        return cls(folder)
+
+    @classmethod
+    def open(cls, place: Place) -> Self:
+        """A store that must be there."""
+        store = cls.at(place)
+        if not (store.folder / MARKER).exists():
+            raise McmotError(f"There is no store at {store.folder}. `mcmot extract` or `mcmot import` makes one.")
+        return store
+
+    def create(self) -> None:
+        """Mark the folder as a store, unless it is one."""
+        if not (self.folder / MARKER).exists():
+            (self.folder / MARKER).write_bytes(json.dumps({"version": FORMAT_VERSION}).encode())
+
+    def file(self, kind: Kind, key: str) -> Location:
+        return self.folder / f"{kind}/{key}.parquet"
+
+    def files(self, kind: Kind) -> dict[str, pafs.FileInfo]:
+        """The store's own files of a kind, by key."""
+        entries = (self.folder / kind).entries().values()
+        return {info.base_name[:32]: info for info in entries if _OWN_NAME.fullmatch(info.base_name)}

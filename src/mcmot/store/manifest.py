@@ -1,0 +1,176 @@
+"""Manifest parts: which shards make up each camera of a feature set.
+
+Object stores have no locks, so nothing is updated in place. A job writes its part under `plans/` when it starts and
+under `manifests/` when it ends. Readers combine the manifests, and the newest wins for a source.
+"""
+
+import json
+import re
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mcmot.columns import natural_key
+from mcmot.errors import McmotError
+from mcmot.store.folder import SHARD_KINDS, Store
+
+_HEADER = b"mcmot.features"
+_KEY = r"^([0-9a-f]{32})?$"
+
+
+class Source(NamedTuple):
+    """One file, or folder of images, of a camera. The lists have one entry a shard; a key of "" means none."""
+
+    recording: str
+    camera: str
+    path: str  # "" for imported boxes
+    fingerprint: str
+    start: float  # seconds: since the recording began, or since 1970 where `dated`
+    dated: bool
+    seconds: float
+    frame_count: int  # all of its frames, sampled or not
+    images: list[str]  # a folder's file names, one for each of `image_frames`
+    image_frames: list[int]
+    shard_frames: list[int]
+    detections: list[str]
+    embeddings: list[str]
+    parts: list[str]
+    problems: list[str]  # what could not be read or computed, and why
+
+
+_TEXTS, _COUNTS = pa.list_(pa.string()), pa.list_(pa.int64())
+_TYPES = {
+    str: pa.string(),
+    float: pa.float64(),
+    bool: pa.bool_(),
+    int: pa.int64(),
+    list[str]: _TEXTS,
+    list[int]: _COUNTS,
+}
+_SCHEMA = pa.schema([(name, _TYPES[kind]) for name, kind in Source.__annotations__.items()])
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What all the shards of a feature set have in common."""
+
+    identity: str  # a digest of all that shapes the set's shards
+    embedder: str | None  # the embedder's name and weights, as fitted configs record them
+    settings: dict[str, Any] | None = None  # the extraction's settings; None for imported boxes
+
+
+@dataclass(frozen=True)
+class Part:
+    """One job's sources. Keys sort by the time of writing."""
+
+    name: str
+    recipe: Recipe
+    sources: Sequence[Source]
+    key: str = field(default="", compare=False)
+
+
+def write_part(store: Store, kind: Literal["manifests", "plans"], part: Part) -> str:
+    """Add a part that sorts after all that are there, even if this machine's clock is behind. Returns its key."""
+    stamp = max([time.time_ns(), *(int(key[:16], 16) + 1 for key in store.files(kind))])
+    key = f"{stamp:016x}{uuid.uuid4().hex[:16]}"
+    header = json.dumps({"name": part.name, **vars(part.recipe)})
+    columns = [[source[n] for source in part.sources] for n in range(len(_SCHEMA))]
+    store.file(kind, key).write_parquet(pa.table(columns, schema=_SCHEMA.with_metadata({_HEADER: header})))
+    return key
+
+
+def read_parts(store: Store, kind: Literal["manifests", "plans"]) -> list[Part]:
+    """The parts of all feature sets, oldest first."""
+    with ThreadPoolExecutor(8) as pool:
+        parts = pool.map(lambda key: _read_part(store, kind, key), sorted(store.files(kind)))
+        return [part for part in parts if part is not None]
+
+
+def _read_part(store: Store, kind: Literal["manifests", "plans"], key: str) -> Part | None:
+    file = store.file(kind, key)
+    try:
+        table = file.read_parquet(_SCHEMA.names)
+        header = json.loads(table.schema.metadata[_HEADER])
+        table = table.cast(_SCHEMA)
+        _check(table, header)
+        sources = list(map(Source._make, zip(*table.to_pydict().values(), strict=True)))
+        return Part(header.pop("name"), Recipe(**header), sources, key)
+    except (McmotError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
+        if not file.exists():  # Its job has ended since the listing.
+            return None
+        raise McmotError(
+            f"The manifest part {file} is damaged ({error}). Remove it and run its `mcmot extract` or "
+            "`mcmot import` again; finished shards are reused."
+        ) from error
+
+
+def _check(table: pa.Table, header: dict[str, Any]) -> None:
+    """Refuse a part whose values would mislead a reader, or lead it out of the store."""
+    kinds = {"name": str, "identity": str, "embedder": str | None, "settings": dict | None}
+    if not all(isinstance(header[name], kind) for name, kind in kinds.items()):  # type: ignore[arg-type]
+        raise ValueError("a wrong header")
+    lists = [column for column in table.columns if pa.types.is_list(column.type)]
+    if any(column.null_count for column in (*table.columns, *map(pc.list_flatten, lists))):
+        raise ValueError("a missing value")
+    for one, other in [*((kind, "shard_frames") for kind in SHARD_KINDS), ("images", "image_frames")]:
+        if not pc.list_value_length(table[one]).equals(pc.list_value_length(table[other])):
+            raise ValueError("lists of unequal length")
+    for kind in SHARD_KINDS:
+        if pc.all(pc.match_substring_regex(pc.list_flatten(table[kind]), _KEY)).as_py() is False:
+            raise ValueError("a wrong shard name")
+
+
+def current_sources(parts: Iterable[Part]) -> list[Source]:
+    """Combine a set's parts, given oldest first; sorted by recording, camera and start."""
+    cameras: dict[tuple[str, str], list[Source]] = {}
+    for part in parts:
+        for camera, newer in by_camera(part.sources).items():
+            older = cameras.get(camera, [])
+            gone = {id(source) for source in replaced(older, newer)}
+            cameras[camera] = [source for source in older if id(source) not in gone] + newer
+    order = sorted(cameras, key=lambda names: tuple(map(natural_key, names)))
+    return [source for camera in order for source in sorted(cameras[camera], key=lambda source: source.start)]
+
+
+def by_camera(sources: Iterable[Source]) -> dict[tuple[str, str], list[Source]]:
+    cameras = defaultdict(list)
+    for source in sources:
+        cameras[source.recording, source.camera].append(source)
+    return cameras
+
+
+def replaced(older: Sequence[Source], newer: Sequence[Source]) -> list[Source]:
+    """Those of a camera's sources that newer ones stand for: the same file, the same content or the same time."""
+    same = {name for source in newer for name in (source.path, source.fingerprint) if name}
+    starts, dated = {source.start for source in newer}, newer[0].dated
+    return [
+        old
+        for old in older
+        if old.path in same
+        or old.fingerprint in same
+        or old.start in starts
+        or old.dated != dated
+        or any(new.start <= old.start + old.seconds / 2 < new.start + new.seconds for new in newer)
+    ]
+
+
+def choose_name(parts: Sequence[Part], recipe: Recipe, given: str | None, suggestion: str) -> str:
+    """The feature set that a job adds to: the given one, else the one with this recipe, else a new one."""
+    recipes = {part.name: part.recipe.identity for part in parts}
+    if given is None:
+        fresh = suggestion if suggestion not in recipes else f"{suggestion}-{recipe.identity[:6]}"
+        return next((name for name, identity in recipes.items() if identity == recipe.identity), fresh)
+    if not re.fullmatch(r"[\w.+-]{1,100}", given):
+        raise McmotError(f"--features {given!r}: a feature set's name takes letters, digits, `.`, `+`, `-` and `_`.")
+    if recipes.get(given, recipe.identity) != recipe.identity:
+        raise McmotError(
+            f"The feature set `{given}` was made with other models or settings. Give --features a new name."
+        )
+    return given

@@ -1,0 +1,86 @@
+"""The columns of the shard files."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from mcmot.boxes import BOX, vectors_from_arrow, vectors_to_arrow
+from mcmot.digests import digest
+from mcmot.errors import DamagedError
+from mcmot.store.folder import ShardKind, Store
+
+DETECTIONS = pa.schema(
+    [
+        ("source_frame", pa.int64()),
+        ("time", pa.float64()),
+        ("width", pa.int32()),
+        ("height", pa.int32()),
+        *((name, pa.float64()) for name in (*BOX, "score")),
+        ("label", pa.string()),
+    ]
+)
+_PROBLEM = b"mcmot.problem"
+_BOXES = b"mcmot.boxes"
+
+
+@dataclass(frozen=True)
+class Detections:
+    """The content of a detections shard: F frames of one source and the N boxes on them."""
+
+    source_frame: np.ndarray  # (F,) rising
+    time: np.ndarray  # (F,) seconds since the source began
+    size: np.ndarray  # (F, 2) width and height
+    step: np.ndarray  # (N,) each box's frame as a row of the above, rising
+    xywh: np.ndarray  # (N, 4)
+    score: np.ndarray  # (N,)
+    label: pa.Array  # (N,) text or null
+    problem: str = ""  # why some of the shard's frames could not be read
+
+    def to_arrow(self) -> pa.Table:
+        """One row a box, and one with a null box for each frame that has none."""
+        counts = np.bincount(self.step, minlength=len(self.source_frame))
+        frame = np.repeat(np.arange(len(counts)), np.maximum(counts, 1))
+        real = counts[frame] > 0
+        box = pa.array(np.cumsum(real) - 1, mask=~real)
+        of_frames = [self.source_frame[frame], self.time[frame], *self.size[frame].T]
+        of_boxes = [column.take(box) for column in (*map(pa.array, self.xywh.T), pa.array(self.score), self.label)]
+        table = pa.table([*of_frames, *of_boxes], names=DETECTIONS.names).cast(DETECTIONS)
+        return table.replace_schema_metadata({_PROBLEM: self.problem})
+
+    @staticmethod
+    def from_arrow(table: pa.Table) -> "Detections":
+        numbers = {name: np.asarray(table[name]) for name in DETECTIONS.names[:-1]}
+        source_frame, first, step = np.unique(numbers["source_frame"], return_index=True, return_inverse=True)
+        real = ~np.isnan(numbers["x"])
+        return Detections(
+            source_frame=source_frame,
+            time=numbers["time"][first],
+            size=np.column_stack([numbers["width"][first], numbers["height"][first]]).astype(np.int64),
+            step=step[real],
+            xywh=np.column_stack([numbers[name][real] for name in BOX]),
+            score=numbers["score"][real],
+            label=table["label"].combine_chunks().filter(real),
+            problem=(table.schema.metadata or {}).get(_PROBLEM, b"").decode(),
+        )
+
+
+def read_detections(store: Store, key: str) -> Detections:
+    table = store.file("detections", key).read_parquet()
+    if not table.schema.equals(DETECTIONS):
+        raise DamagedError(f"{store.file('detections', key)} does not have the columns of a detections shard.")
+    return Detections.from_arrow(table)
+
+
+def vectors_table(of: Detections, box: np.ndarray, vectors: np.ndarray) -> pa.Table:
+    """An embeddings or parts shard. `box` counts the boxes of its detections shard, from 0."""
+    columns = {"box": box.astype(np.int32), "embedding": vectors_to_arrow(vectors)}
+    return pa.table(columns, metadata={_BOXES: digest(of.xywh)})
+
+
+def read_vectors(store: Store, kind: ShardKind, key: str, of: Detections) -> tuple[np.ndarray, np.ndarray]:
+    """A shard's box numbers and vectors. It is refused if its detections have been rebuilt and came out otherwise."""
+    table = store.file(kind, key).read_parquet()
+    if (table.schema.metadata or {}).get(_BOXES) != digest(of.xywh).encode():
+        raise DamagedError(f"{store.file(kind, key)} was computed for other boxes.")
+    return np.asarray(table["box"]), vectors_from_arrow(table["embedding"])
