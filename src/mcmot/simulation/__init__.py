@@ -1,5 +1,8 @@
 """Simulated traffic: random scenes of boxes to fit trackers on, and the town that the demo films."""
 
+from mcmot.simulation.demo_footage import write_demo_footage
+from mcmot.simulation.drawing.lighting import Lighting
 from mcmot.simulation.scenes import Scene, random_scene
+from mcmot.simulation.town import Town
 
-__all__ = ["Scene", "random_scene"]
+__all__ = ["Lighting", "Scene", "Town", "random_scene", "write_demo_footage"]

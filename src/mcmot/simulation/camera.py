@@ -22,7 +22,7 @@ class Camera:
     @cached_property
     def axes(self) -> np.ndarray:
         """(3, 3) rows: the frame's right, its down, and the line of sight."""
-        forward = np.array([*self.target, 0]) - self.position
+        forward = np.array([*self.target, 0.0]) - self.position
         forward /= np.linalg.norm(forward)
         right = np.array([forward[1], -forward[0], 0]) / np.hypot(*forward[:2])
         down = np.cross(forward, right)

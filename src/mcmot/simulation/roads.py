@@ -23,6 +23,7 @@ class Node:
     cycle: float = 0  # of its signals; 0 where it has none
     main_share: float = 0.5  # of the cycle, for the main road
     offset: float = 0
+    held: tuple[str, float] = ("", 0)  # traffic from this node gets its green so many seconds late, for left turns
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,19 @@ class Network:
         """Points of the straight plan, where they lie on the ground."""
         return points + 1j * self.curve * points.real**2
 
+    def is_junction(self, name: str) -> bool:
+        """Whether three roads or more meet at a node."""
+        return sum(name in ends for ends in self.roads) > 2
+
+    def signal(self, start: str, via: str) -> tuple[float, float]:
+        """A time at which the signal at `via` turns green for traffic from `start`, and for how long."""
+        node = self.nodes[via]
+        main_seconds = node.cycle * node.main_share
+        if self.road(start, via).main:
+            late = node.held[1] if start == node.held[0] else 0
+            return node.offset + late, main_seconds - late - self.clearance
+        return node.offset + main_seconds, node.cycle - main_seconds - self.clearance
+
     def route(self, names: Sequence[str]) -> Route:
         """The route past these nodes. It keeps to the outer lane but to turn left."""
         legs = list(pairwise(names))
@@ -101,7 +115,7 @@ class Network:
         lines = [self._lane(*leg, inner[max(n - 1, 0)], inner[min(n, len(inner) - 1)]) for n, leg in enumerate(legs)]
         pieces = [lines[0]]
         for (before, after), line in zip(pairwise(legs), lines[1:], strict=True):
-            pieces += [_join(pieces[-1][-1], self.direction(*before), line[0], self.direction(*after)), line]
+            pieces += [join(pieces[-1][-1], self.direction(*before), line[0], self.direction(*after)), line]
         points = self.bent(np.concatenate(pieces))
         distance = np.concatenate([[0], np.abs(np.diff(points)).cumsum()])
         ends = distance[np.cumsum([len(piece) for piece in pieces]) - 1]
@@ -117,8 +131,7 @@ class Network:
         if start == end:
             return 1
         angle = np.angle(self.direction(via, end) / self.direction(start, via))
-        is_junction = sum(via in ends for ends in self.roads) > 2
-        return int(np.sign(angle)) if is_junction and abs(angle) > _TURN_RADIANS else 0
+        return int(np.sign(angle)) if self.is_junction(via) and abs(angle) > _TURN_RADIANS else 0
 
     def _lane(self, start: str, end: str, starts_inner: bool, ends_inner: bool) -> np.ndarray:
         road, first, last = self.road(start, end), self.nodes[start], self.nodes[end]
@@ -129,15 +142,13 @@ class Network:
 
     def _gate(self, start: str, via: str, turn: int, enters: float, leaves: float) -> Gate:
         node, main = self.nodes[via], self.road(start, via).main
-        opens = node.offset + (0 if main else node.cycle * node.main_share)
-        green = node.cycle * (node.main_share if main else 1 - node.main_share) - self.clearance
         wait = -1.0
         if not main and not node.cycle:
             wait = enters
         elif turn > 0:
             wait = enters + 0.3 * (leaves - enters)
         middle = complex(self.bent(np.array(node.place)))
-        return Gate(enters, node.cycle, opens, green, wait, middle.real, middle.imag)
+        return Gate(enters, node.cycle, *self.signal(start, via), wait, middle.real, middle.imag)
 
     def _path(self, points: np.ndarray, limit: np.ndarray) -> np.ndarray:
         """Add headings, and lower the speed limit in and before curves."""
@@ -150,7 +161,7 @@ class Network:
         return np.column_stack([points.real, points.imag, heading, speed])
 
 
-def _join(start: complex, start_direction: complex, end: complex, end_direction: complex) -> np.ndarray:
+def join(start: complex, start_direction: complex, end: complex, end_direction: complex) -> np.ndarray:
     """The inner points of a smooth curve from one lane's end to another's start."""
     handle = abs(end - start) * (0.4 + 0.5 * max(0, -(end_direction / start_direction).real))
     return _BEZIER @ np.array([start, start + handle * start_direction, end - handle * end_direction, end])

@@ -38,13 +38,18 @@ def place_points(points: np.ndarray, size: np.ndarray, pose: np.ndarray) -> np.n
     return np.stack([x, y, pose[:, 2:3] + up], axis=-1)
 
 
-def sight(traffic: Traffic, camera: Camera, obstacles: np.ndarray, *, min_pixels: float = 4) -> Sightings:
-    """What a camera has in frame. `obstacles` is (K, 2, 3): the low and high corners of fixed cuboids."""
+def near_frame(traffic: Traffic, camera: Camera, min_pixels: float = 0) -> np.ndarray:
+    """The rows of the poses that are within their own length of the frame, and at least this long in it."""
     middle, depth = camera.project(traffic.pose[:, :3])
     reach = camera.focal * traffic.fleet.size[traffic.vehicle, 0] / np.maximum(depth, NEAR_METRES)
     half = np.divide(camera.size, 2)
-    near_frame = (np.abs(middle - half) < half + reach[:, None]).all(axis=1)
-    row = np.flatnonzero(near_frame & (depth > NEAR_METRES) & (reach > min_pixels))
+    near = (np.abs(middle - half) < half + reach[:, None]).all(axis=1)
+    return np.flatnonzero(near & (depth > NEAR_METRES) & (reach > min_pixels))
+
+
+def sight(traffic: Traffic, camera: Camera, obstacles: np.ndarray, *, min_pixels: float = 4) -> Sightings:
+    """What a camera has in frame. `obstacles` is (K, 2, 3): the low and high corners of fixed cuboids."""
+    row = near_frame(traffic, camera, min_pixels)
     vehicle, pose = traffic.vehicle[row], traffic.pose[row]
     kind, size = traffic.fleet.kind[vehicle], traffic.fleet.size[vehicle]
     points = place_points(_POINTS[kind], size, pose)

@@ -1,0 +1,1 @@
+"""Pixels for the town. Nothing here affects motion or labels."""
