@@ -48,8 +48,8 @@ def write_demo_footage(
 def _encode(frames: Iterable[np.ndarray], size: tuple[int, int], fps: float, advance: Callable[[int], None]) -> bytes:
     file = io.BytesIO()
     with av.open(file, "w", format="mp4") as video:
-        stream = video.add_stream("libx264", rate=Fraction(fps).limit_denominator(1001), options=_X264)
-        stream.width, stream.height = size
+        rate = Fraction(fps).limit_denominator(1001)
+        stream = video.add_stream("libx264", rate=rate, options=_X264, width=size[0], height=size[1])
         for frame in frames:
             planes = cv2.cvtColor(frame, cv2.COLOR_BGR2YUV_I420)
             video.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p")))

@@ -98,6 +98,9 @@ def _enter(me: np.record, drivers: np.ndarray, on_road: np.ndarray, routes: np.n
     route = routes[me.route]
     me.side = me.lane * route.lane_width + me.bias
     _advance(me, route, paths)
+    for n in on_road:
+        if np.hypot(drivers[n].x - me.x, drivers[n].y - me.y) < 2.6:  # it entered in this very step
+            return False
     gap, speed = _leader(me, drivers, on_road, route, paths, 80.0)
     me.speed = min(paths[route.start, 3] * me.pace, np.sqrt(speed**2 + 3 * max(gap, 0.0)))
     return gap > me.standoff + 0.4 * me.speed
