@@ -94,7 +94,7 @@ class Pairs:
     def gaps(self) -> np.ndarray:
         """(P, 2) seconds on `b`'s clock less `a`'s: from leaving `a` to entering `b`, and from entering to leaving.
 
-        The first is the travel time of a vehicle that goes from `a` to `b`; the second, negated, of one that comes back.
+        The first is the travel time from `a` to `b`; the second, negated, is that from `b` to `a`.
         """
         a, b = self.a.visits, self.b.visits
         return np.column_stack([b.enter[self.j] - a.leave[self.i], b.leave[self.j] - a.enter[self.i]]).astype(

@@ -13,7 +13,7 @@ from mcmot.tracking.network.pairs import Pairs
 from mcmot.tracking.network.visits import route_likeness
 
 _PASSAGES = 96
-_WIDTHS_SECONDS = np.array([1, 2, 4, 8, 16, 32], np.float32)
+_WIDTHS_SECONDS = (1, 2, 4, 8, 16, 32)  # a narrow one must be earned by many passages
 _DELAYED = 0.1  # the share of vehicles whose time is known only to within the next figure
 _DELAY_SECONDS = 50
 _STRAYS = 0.3  # vehicles expected to pass both cameras in a way never seen
@@ -70,7 +70,7 @@ class Road:
         """How closely, in seconds, one passage's time predicts another's: chosen by leaving each out."""
         near = route_likeness(self.routes, self.routes).prod(axis=0) * self.vehicles
         np.fill_diagonal(near, 0)
-        widths = _WIDTHS_SECONDS[_WIDTHS_SECONDS >= min(32 / (self.vehicles.sum() + 1e-9), 32)]
+        widths = [w for w in _WIDTHS_SECONDS if w * max(self.vehicles.sum(), 1) >= _WIDTHS_SECONDS[-1]]
         fits = [self.vehicles @ np.log((near * _timing(self.gaps, self.gaps, w)).sum(axis=1) + 1e-30) for w in widths]
         return float(widths[np.argmax(fits)])
 
