@@ -85,9 +85,13 @@ class FeatureSet:
                 f"The config was fitted on the embedder {fitted}, but the feature set `{self.name}` has "
                 f"{self.embedder or 'no embeddings'}. Run `mcmot tune` on this store, or extract with that embedder."
             )
+        notes = []
         if config.cameras and (unnamed := [name for name in self.cameras if name not in config.cameras]):
-            return [f"The config does not name these cameras, so they get its defaults: {_listed(unnamed)}."]
-        return []
+            notes.append(f"The config does not name these cameras, so they get its defaults: {_listed(unnamed)}.")
+        several = any(len({source.camera for source in own}) > 1 for own in self.by_recording.values())
+        if config.method == "buffer" and config.across.threshold is None and several:
+            notes.append("`buffer` has no cross-camera threshold, so it links no cameras. Set `across.threshold`.")
+        return notes
 
 
 def _listed(names: Sequence[str]) -> str:

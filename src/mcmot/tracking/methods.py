@@ -30,14 +30,21 @@ def admit(view: View, settings: CameraSettings, method: Method) -> View:
     return view if keep.all() else view.with_boxes(view.boxes.take(keep))
 
 
+def track_within(view: View, config: Config) -> View:
+    """One camera's admitted boxes, with ids of that camera's own."""
+    package, settings = import_module(f"mcmot.tracking.{_PACKAGES[config.method][0]}"), config.camera(view.camera)
+    return package.track_camera(admit(view, settings, config.method), settings, config.fitted.models)
+
+
+def link_across(views: Sequence[View], config: Config) -> list[View]:
+    """A recording's tracked cameras, with ids that hold across them."""
+    package = import_module(f"mcmot.tracking.{_PACKAGES[config.method][1]}")
+    return package.link_cameras(views, config.across, config.fitted.models)
+
+
 def track_recording(views: Sequence[View], config: Config) -> Boxes:
     """Tracks for one recording's cameras, without embeddings."""
-    within, across = (import_module(f"mcmot.tracking.{name}") for name in _PACKAGES[config.method])
-    tracked = []
-    for view in views:
-        settings = config.camera(view.camera)
-        tracked.append(within.track_camera(admit(view, settings, config.method), settings, config.fitted.models))
-    linked = across.link_cameras(tracked, config.across, config.fitted.models)
+    linked = link_across([track_within(view, config) for view in views], config)
     return Boxes.concat([_as_tracks(view.boxes) for view in linked])
 
 
