@@ -1,0 +1,108 @@
+"""`mcmot tune`."""
+
+import logging
+import math
+from dataclasses import replace
+from importlib import import_module
+
+from mcmot.boxes import Boxes
+from mcmot.commands.evaluate import labels_name
+from mcmot.config import Config, Fitted, Method, load_config, with_flags
+from mcmot.digests import digest
+from mcmot.errors import McmotError
+from mcmot.formats import Table, read_labels
+from mcmot.frames import Frames
+from mcmot.locations import Place
+from mcmot.outputs import check_folder
+from mcmot.scoring import check_labels, match_boxes
+from mcmot.scoring.label_fit import camera_list
+from mcmot.search.objective import Objective
+from mcmot.search.pieces import Piece, whole_piece
+from mcmot.search.results import write_results
+from mcmot.search.session import Resources, Search
+from mcmot.search.space import Space, default_space, read_space
+from mcmot.search.summary import BUFFER_FIGURE, CONFIG_FILE, POINTS_FILE, SUMMARY_FILE, TABLES_FILE, Tuning
+from mcmot.store import FeatureSet, open_features
+
+log = logging.getLogger(__name__)
+
+
+def tune(
+    store: Place,
+    *,
+    labels: Table,
+    out: Place,
+    method: str | None = None,
+    space: Place | None = None,
+    config: Place | Config | None = None,
+    objective: str | None = None,
+    budget_seconds: float = 60,
+    workers: int | None = None,
+    seed: int = 0,
+    features: str | None = None,
+    address: str | None = None,
+) -> Tuning:
+    """Search tracking settings against labels, and write the best config with its held-out scores to `out`.
+
+    The search starts from `config`. Grids are covered whole; `budget_seconds` limits the sampling of ranges. After a
+    kill, the same call resumes.
+    """
+    if not (0 < budget_seconds < math.inf and (workers is None or workers >= 1) and 0 <= seed < 2**32):
+        raise McmotError("--budget-seconds and --workers must be above 0, and --seed from 0 to 4294967295.")
+    start, searched = _method_and_space(load_config(config), method, space)
+    if objective is not None:
+        searched = replace(searched, objective=Objective.parse(objective, "--objective"))
+    folder = check_folder(out, [CONFIG_FILE, POINTS_FILE, SUMMARY_FILE, TABLES_FILE, BUFFER_FIGURE])
+    feature_set = open_features(store, features)
+    feature_set.check(start)
+    recordings, left_out = _labelled_recordings(feature_set, labels)
+
+    plug_in = import_module(f"mcmot.search.{start.method}")
+    truth = [
+        (piece.labels.camera.tolist(), piece.labels.frame, piece.labels.xywh, piece.labels.id) for piece in recordings
+    ]
+    inputs = digest(feature_set.sources, *(column for columns in truth for column in columns))
+    resources = Resources(folder, inputs, budget_seconds, workers, seed, address)
+    with Search(recordings, start, searched, plug_in.FOLDS, feature_set.embedder, resources) as search:
+        if left_out:
+            search.note(f"Left out for having no label: camera {camera_list(left_out)}.")
+        plug_in.tune(search, searched)
+    return write_results(search, start, feature_set.has_parts, folder)
+
+
+def _method_and_space(config: Config, method: str | None, place: Place | None) -> tuple[Config, Space]:
+    """The flag names the method; else a space with settings of `buffer` does; else the config does."""
+    given = None if place is None else read_space(place)
+    if method is None and given is not None and given.settings_of("buffer"):
+        method = "buffer"
+    config = with_flags(config, method=method)
+    space = given or default_space(config.method)
+    other: Method = "learned" if config.method == "buffer" else "buffer"
+    if foreign := space.settings_of(other):
+        raise McmotError(
+            f"{space.origin} searches `{foreign[0]}`, which only `{other}` reads, but the method is `{config.method}`. "
+            "Take that setting out, or change --method."
+        )
+    if config.fitted.models:
+        log.warning("The config's fitted models are set aside, since they may have seen the footage that is held out.")
+    return (config if config.fitted == Fitted() else config.model_copy(update={"fitted": Fitted()})), space
+
+
+def _labelled_recordings(features: FeatureSet, labels: Table) -> tuple[list[Piece], list[tuple[str, str]]]:
+    """The recordings that have labels, and the cameras that have none. Only the former's embeddings are read."""
+    views = [view for name in features.recordings for view in features.read(name, embeddings=False)]
+    if not views:
+        raise McmotError(f"The feature set `{features.name}` has no readable frame. See `mcmot store info`.")
+    boxes, frames = Boxes.concat([view.boxes for view in views]), Frames.concat([view.frames for view in views])
+    truth = read_labels(labels, frames=frames)
+    check_labels(boxes, truth, frames, labels_name(labels))
+    if (match_boxes(boxes, truth).box_of_label < 0).all():
+        raise McmotError(
+            f"{labels_name(labels)} has no box that overlaps one of the store's, so no setting could score. "
+            "Are these the labels of other footage?"
+        )
+    labelled = truth.camera_rows()
+    names = dict.fromkeys(view.recording for view in views if (view.recording, view.camera) in labelled)
+    pieces = [whole_piece(features.read(name), truth.take(truth.recording == name)) for name in names]
+    left_out = [(view.recording, view.camera) for view in views if (view.recording, view.camera) not in labelled]
+    return [piece for piece in pieces if len(piece.labels)], left_out

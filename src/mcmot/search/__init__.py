@@ -1,0 +1,1 @@
+"""`tune`: searching settings against labels with Ray Tune and Optuna, and reporting on held-out footage."""

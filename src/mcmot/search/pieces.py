@@ -1,0 +1,91 @@
+"""Labelled footage, in the pieces that are tuned on or held out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mcmot.boxes import Boxes
+from mcmot.config import Config
+from mcmot.frames import Frames
+from mcmot.scoring.scores import scored_rows
+from mcmot.tracking.methods import track_within
+from mcmot.views import View
+
+STRETCHES = 3  # of a lone recording
+HELD_OUT_SHARE = 4  # One recording in this many is held out at a time.
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """A recording, or a stretch of its time."""
+
+    name: str
+    all_views: Sequence[View]  # Cameras without labels too: they take part in linking, as they will in `track`.
+    labels: Boxes  # on frames that were looked at
+    cameras: frozenset[str]  # those that have labels in this recording
+
+    @cached_property
+    def views(self) -> list[View]:
+        """The labelled cameras, with every stored box."""
+        return [view for view in self.all_views if view.camera in self.cameras]
+
+    def labels_of(self, camera: str) -> Boxes:
+        return self.labels.take(self.labels.camera == camera)
+
+    def tracked(self, config: Config) -> list[View]:
+        """The labelled cameras with ids of their own, before linking."""
+        return [track_within(view, config) for view in self.views]
+
+
+@dataclass(eq=False)
+class Split:
+    """A config that is tuned on some pieces and never sees the others."""
+
+    tune_on: Sequence[Piece]
+    held_out: Sequence[Piece]
+    config: Config
+
+
+def whole_piece(views: Sequence[View], labels: Boxes) -> Piece:
+    """One recording, with the labels that `evaluate` would count."""
+    name, frames = views[0].recording, Frames.concat([view.frames for view in views])
+    cameras = scored_rows(labels.take(slice(0)), labels, frames)[0].get(name, {})
+    rows = np.concatenate([np.zeros(0, np.int64), *(true for _, true in cameras.values())])
+    return Piece(name, views, labels.take(rows), frozenset(cameras))
+
+
+def held_out_splits(recordings: Sequence[Piece], folds: int, config: Config) -> tuple[list[Split], str]:
+    """Up to `folds` splits that hold out different pieces, and how they do so in words."""
+    pieces = recordings if len(recordings) > 1 else [piece for piece in _stretches(recordings[0]) if len(piece.labels)]
+    if len(pieces) < 2:
+        return [], "nothing, since the labels are too short to split"
+    groups = min(HELD_OUT_SHARE, len(pieces))
+    # Neighbours in name, such as the recordings of one day, are held out together.
+    group_of = np.arange(len(pieces)) * groups // len(pieces)
+    held_out = [[pieces[n] for n in np.flatnonzero(group_of == group)] for group in range(groups)][-folds:]
+    splits = [Split([piece for piece in pieces if piece not in held], held, config) for held in held_out]
+    if len(splits) == groups:
+        kind = "recordings" if len(recordings) > 1 else "stretches of time"
+        return splits, f"each of the {len(pieces)} {kind}, in {groups} folds"
+    return splits, ", ".join(piece.name for held in held_out for piece in held)
+
+
+def _stretches(piece: Piece) -> Iterator[Piece]:
+    """Cut the recording's time so that the stretches have about as many labels each."""
+    time = np.zeros(len(piece.labels))
+    for view in piece.views:
+        own = piece.labels.camera == view.camera
+        time[own] = view.frames.time[np.searchsorted(view.frames.frame, piece.labels.frame[own])]
+    cuts = np.quantile(time, np.arange(1, STRETCHES) / STRETCHES, method="lower")
+    for n in range(STRETCHES):
+        views = []
+        for view in piece.all_views:
+            inside = np.searchsorted(cuts, view.frames.time) == n
+            if inside.any():
+                views.append(replace(view, boxes=view.boxes.take(inside[view.step]), frames=view.frames.take(inside)))
+        if views:
+            start, end = min(view.frames.time[0] for view in views), max(view.frames.time[-1] for view in views)
+            labels = piece.labels.take(np.searchsorted(cuts, time) == n)
+            yield Piece(f"{start:.0f} to {end:.0f} s of {piece.name}", views, labels, piece.cameras)

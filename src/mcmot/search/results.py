@@ -1,0 +1,82 @@
+"""Summing up a finished search, and writing its folder."""
+
+import json
+from typing import Any
+
+from mcmot.config import Config, save_config
+from mcmot.formats.names import file_name
+from mcmot.locations import Location
+from mcmot.outputs import claim_folder
+from mcmot.search.figures import buffer_size_png, heat_map_png
+from mcmot.search.journal import clear_journals
+from mcmot.search.points import buffer_size_curves, heat_maps, points_table, stage_summary
+from mcmot.search.session import Search
+from mcmot.search.summary import (
+    BUFFER_FIGURE,
+    CONFIG_FILE,
+    POINTS_FILE,
+    SUMMARY_FILE,
+    SUMMARY_VERSION,
+    TABLES_FILE,
+    Tuning,
+)
+from mcmot.search.tables import tables_page
+
+
+def write_results(search: Search, start: Config, has_parts: bool, out: Location) -> Tuning:
+    """Every score here comes from tracking and scoring anew, as `track` and `evaluate` would."""
+    summary = _summary(search, start, has_parts)
+    files = {TABLES_FILE: tables_page(summary).encode(), SUMMARY_FILE: json.dumps(summary).encode()}
+    for heat_map in summary["heat_maps"]:
+        name = "all cameras" if heat_map["camera"] is None else heat_map["camera"]
+        files[f"heat-maps/{file_name(heat_map['stage'])}/{file_name(name)}.png"] = heat_map_png(
+            heat_map, summary["objective"]
+        )
+    if summary["buffer_size"]:
+        files[BUFFER_FIGURE] = buffer_size_png(summary["buffer_size"], summary["objective"])
+    claim_folder(out, [CONFIG_FILE, POINTS_FILE, *search.config.fitted.models, *files])
+    save_config(search.config, out / CONFIG_FILE)
+    (out / POINTS_FILE).write_parquet(points_table(search.outcomes))
+    for name, content in files.items():
+        (out / name).write_bytes(content)
+    clear_journals(out)
+    return Tuning(out, search.config, json.loads(files[SUMMARY_FILE]))
+
+
+def _summary(search: Search, start: Config, has_parts: bool) -> dict[str, Any]:
+    config, recordings, outcomes = search.config, search.recordings, search.outcomes
+    ablate = has_parts and config.method == "buffer"
+    scores = {
+        "tuned_on": search.score(config, recordings),
+        "held_out": search.held_out(),
+        "defaults": search.score(start, recordings),
+        "defaults_held_out": search.held_out([start] * len(search.held_out_splits)),
+        "without_second_buffer": search.score(_without_second_buffer(config), recordings) if ablate else None,
+    }
+    tuned, before, objective = scores["held_out"], scores["defaults_held_out"], search.space.objective
+    if tuned and before and objective.of_scores(tuned, overall=False) < objective.of_scores(before, overall=False):
+        search.note("Held out, the tuned settings lose to those before tuning. Label more footage, or search less.")
+    within = [name for outcome in outcomes if not outcome.stage.across for name in outcome.stage.settings]
+    across = [name for outcome in outcomes if outcome.stage.across for name in outcome.stage.settings]
+    cameras = search.score(config, recordings).per_camera
+    stages = [stage_summary(outcome) for outcome in outcomes]
+    return {
+        "tune_version": SUMMARY_VERSION,
+        "method": config.method,
+        "objective": str(objective),
+        "held_out_by": search.held_out_by,
+        "points": sum(stage["points"] for stage in stages),
+        "notes": search.notes,
+        "scores": {name: own and own.to_dict() for name, own in scores.items()},
+        "cameras": {camera: {name: getattr(config.camera(camera), name) for name in within} for camera in cameras},
+        "across": {name: getattr(config.across, name) for name in across},
+        "stages": stages,
+        "heat_maps": [heat_map for outcome in outcomes for heat_map in heat_maps(outcome)],
+        "buffer_size": buffer_size_curves(outcomes),
+    }
+
+
+def _without_second_buffer(config: Config) -> Config:
+    off = {"second_buffer": False}
+    cameras = {name: own.model_copy(update=off) for name, own in config.cameras.items()}
+    return config.model_copy(update={"defaults": config.defaults.model_copy(update=off), "cameras": cameras})

@@ -1,0 +1,141 @@
+"""Evaluating a stage with Ray Tune and Optuna. A trial is a block of points, since Tune costs more than a point."""
+
+import contextlib
+import io
+import math
+import os
+import tempfile
+import warnings
+from collections.abc import Callable
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import optuna
+import ray
+from ray import tune
+from ray.tune.search.optuna import OptunaSearch
+
+from mcmot.errors import McmotError
+from mcmot.progress import progress_bar
+from mcmot.search.evaluation import Evaluator
+from mcmot.search.journal import Block, Journal
+from mcmot.search.sampling import RangeSearcher
+from mcmot.search.trial import BlockTrial
+
+BLOCK_SECONDS = 3
+
+_TUNE_ENVIRONMENT = {
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",  # Ctrl-C then stops the search; the journal is what resumes it.
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000",
+    "TUNE_WARN_EXCESSIVE_EXPERIMENT_CHECKPOINT_SYNC_THRESHOLD_S": "0",
+}
+
+
+def evaluate_stage(
+    evaluator: Evaluator, journal: Journal, voters: np.ndarray, *, workers: int | None, seed: int, budget_seconds: float
+) -> Block:
+    """Every point of a grid, or as many of a range as the budget allows. Ray must be up."""
+    stage, workers = evaluator.stage, workers or max(1, int(ray.cluster_resources().get("CPU", 1)))
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    # The driver takes the first point itself, which compiles the kernels once and not in every worker.
+    blocks = [Block(np.zeros(1, np.int64), stage.current_point(), evaluator(stage.current_point()), np.zeros(1))]
+    blocks += journal.read()
+    done = Block.joined(blocks)
+    total, unit = (stage.grid_size, "points") if stage.is_grid else (math.ceil(budget_seconds), "s")
+    with progress_bar(stage.name.replace("[", r"\[").replace("{", "{{").replace("}", "}}"), total, unit) as advance:
+        shown = 0
+
+        def keep(block: Block | None) -> None:
+            nonlocal shown
+            if block is not None:
+                journal.add(block)
+                blocks.append(block)
+            count = sum(len(block.numbers) for block in blocks) - 1
+            reached = min(total, count if stage.is_grid else round(max(block.seconds.max() for block in blocks)))
+            advance(reached - shown)
+            shown = reached
+
+        keep(None)
+        if stage.is_grid:
+            _cover_grid(evaluator, done, workers, seed, keep)
+        else:
+            searcher = RangeSearcher(evaluator, done, voters, seed, budget_seconds)
+            if not searcher.is_spent:
+                _fit(
+                    evaluator,
+                    searcher,
+                    -1,
+                    workers,
+                    lambda trial, figures: keep(searcher.tell(trial.trial_id, figures)),
+                )
+        advance(total - shown)
+    return Block.joined(blocks)
+
+
+def _cover_grid(evaluator: Evaluator, done: Block, workers: int, seed: int, keep: Callable[[Block], None]) -> None:
+    missing = np.setdiff1d(np.arange(1, evaluator.stage.grid_size + 1), done.numbers)
+    if not len(missing):
+        return
+    seconds = len(missing) * evaluator.seconds
+    workers = min(workers, math.ceil(seconds / BLOCK_SECONDS) or 1)  # A worker takes about a block's time to start.
+    count = min(len(missing), workers * math.ceil(seconds / workers / BLOCK_SECONDS) or 1)
+    # Interleaved, so that the blocks cost alike.
+    numbers = [missing[n::count] for n in range(count)]
+    points = [evaluator.stage.grid_points(own) for own in numbers]
+    grid = {"block": list(range(count))}
+    space = {"block": optuna.distributions.IntDistribution(0, count - 1)}
+    searcher = OptunaSearch(space, "score", "max", sampler=optuna.samplers.GridSampler(grid, seed=seed))
+
+    def finished(trial: Any, figures: np.ndarray) -> None:
+        n = trial.config["block"]
+        keep(Block(numbers[n], points[n], figures, np.zeros(len(figures))))
+
+    _fit(evaluator, searcher, count, workers, finished, points)
+
+
+class _Collector(tune.Callback):
+    """Hands each trial's figures to the driver."""
+
+    def __init__(self, finished: Callable[[Any, np.ndarray], None]) -> None:
+        self._finished = finished
+
+    def on_trial_result(self, iteration: int, trials: list[Any], trial: Any, result: dict[str, Any], **_: Any) -> None:
+        self._finished(trial, result.pop("figures"))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Tune pickles its callbacks for a restore that is never asked for: the journal resumes a search."""
+        return {}
+
+
+def _fit(
+    evaluator: Evaluator,
+    searcher: Any,
+    trials: int,
+    workers: int,
+    finished: Callable[[Any, np.ndarray], None],
+    blocks: list[np.ndarray] | None = None,
+) -> None:
+    """One `fit()` for all cameras. The evaluator goes into the object store once, and each worker is reused."""
+    with (
+        tempfile.TemporaryDirectory(prefix="mcmot-tune-") as scratch,
+        patch.dict(os.environ, {**_TUNE_ENVIRONMENT, "TUNE_MAX_PENDING_TRIALS_PG": str(workers)}),
+        contextlib.redirect_stdout(io.StringIO()),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        results = tune.Tuner(
+            tune.with_parameters(BlockTrial, evaluator=evaluator, blocks=blocks),
+            tune_config=tune.TuneConfig(
+                search_alg=searcher, num_samples=trials, max_concurrent_trials=workers, reuse_actors=True
+            ),
+            run_config=tune.RunConfig(
+                storage_path=scratch,
+                verbose=0,
+                callbacks=[_Collector(finished)],
+                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+                failure_config=tune.FailureConfig(max_failures=2),
+            ),
+        ).fit()
+    if results.errors:
+        raise McmotError(f"A worker of the search failed: {results.errors[0]}\nThe same command resumes the search.")
