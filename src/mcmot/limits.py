@@ -7,7 +7,7 @@ from mcmot.views import View
 
 MAX_FRAME_SIDE = 16_384
 MAX_FRAME_PIXELS = 80_000_000
-MAX_FRAME_BOXES = 2_000
+MAX_FRAME_BOXES = 5_000
 MAX_CAMERA_FRAMES = 20_000_000
 
 
@@ -29,4 +29,15 @@ def check_crowding(view: View) -> None:
         raise McmotError(
             f"Frame {view.frames.frame[counts.argmax()]} of camera {view.camera} in recording {view.recording} has "
             f"{counts.max():,} boxes, past the limit of {MAX_FRAME_BOXES:,}. Check the `frame` and `camera` columns."
+        )
+
+
+def check_inside(xywh: np.ndarray, frame_size: tuple[int, ...], mend: str) -> None:
+    """Refuse boxes that were clearly drawn on larger frames."""
+    corner, far = xywh[:, :2], xywh[:, :2] + xywh[:, 2:]
+    outside = ((corner >= frame_size) | (far <= 0)).any(axis=1)
+    if outside.mean() > 0.02:
+        raise McmotError(
+            f"{outside.mean():.0%} of the boxes lie wholly outside a frame of {frame_size[0]}x{frame_size[1]}; they "
+            f"reach to {far[:, 0].max():.0f}x{far[:, 1].max():.0f}. {mend}"
         )

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.fs as pafs
@@ -115,17 +116,35 @@ class Location:
         with self._using("read") as (filesystem, path):
             return filesystem.open_input_file(path)
 
-    def read_bytes(self) -> bytes:
+    @contextmanager
+    def reading(self) -> Iterator[pa.NativeFile]:
+        """`open`, for a block in which a failed read is a `McmotError` too."""
         with self._using("read") as (filesystem, path), filesystem.open_input_file(path) as file:
+            yield file
+
+    def read_bytes(self) -> bytes:
+        with self.reading() as file:
             return file.read()
 
-    def read_parquet(self, columns: list[str] | None = None) -> pa.Table:
-        with self._using("read") as (filesystem, path), filesystem.open_input_file(path) as file:
-            data = file.read_buffer()
+    @contextmanager
+    def _parsing(self) -> Iterator[None]:
         try:
-            return pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True).read(columns)
+            yield
         except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
             raise DamagedError(f"{self} is not a readable Parquet file: {error}") from error
+
+    @contextmanager
+    def parquet(self) -> Iterator[pq.ParquetFile]:
+        """A Parquet file, to read parts of. Its checksums are checked."""
+        with self.reading() as stream, self._parsing():
+            yield pq.ParquetFile(stream, page_checksum_verification=True)
+
+    def read_parquet(self, columns: list[str] | None = None) -> pa.Table:
+        """A whole Parquet file. It is fetched before it is parsed, so a `DamagedError` is never a failed read."""
+        with self.reading() as stream:
+            data = pa.BufferReader(stream.read_buffer())
+        with self._parsing():
+            return pq.ParquetFile(data, page_checksum_verification=True).read(columns)
 
     @contextmanager
     def writing(self) -> Iterator[pa.NativeFile]:
@@ -151,14 +170,19 @@ class Location:
             file.write(data)
 
     def write_parquet(self, table: pa.Table) -> None:
-        texts = [field.name for field in table.schema if pa.types.is_string(field.type)]
         with self.writing() as file:
-            pq.write_table(table, file, use_dictionary=texts, write_page_checksum=True)
+            pq.write_table(table, file, **parquet_options(table))
 
     def delete(self) -> None:
         """Remove a file."""
         with self._using("delete") as (filesystem, path):
             filesystem.delete_file(path)
+
+
+def parquet_options(table: pa.Table) -> dict[str, Any]:
+    """How mcmot writes Parquet: with checksums, and with dictionaries for text alone."""
+    texts = [field.name for field in table.schema if pa.types.is_string(field.type)]
+    return {"use_dictionary": texts, "write_page_checksum": True}
 
 
 Place = str | os.PathLike[str] | Location

@@ -24,3 +24,7 @@ Address = Annotated[
 TargetStore = Annotated[str, Option("--store", metavar="STORE", help="The feature store to add to: a folder or a URI.")]
 Recording = Annotated[str | None, Option("--recording", metavar="NAME", help="The name to give the recording.")]
 Camera = Annotated[str | None, Option("--camera", metavar="NAME", help="The name to give the camera.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Say what would be computed and what reused, and write nothing.")]
+
+# The exit status of a command that finished, but not for all of its input.
+INCOMPLETE = 3

@@ -3,14 +3,13 @@
 import logging
 
 import numpy as np
-import pandas as pd
 
 from mcmot.boxes import Boxes
 from mcmot.digests import digest
 from mcmot.errors import McmotError
-from mcmot.formats import read_boxes
+from mcmot.formats import Table, read_boxes
 from mcmot.frames import Frames
-from mcmot.limits import MAX_CAMERA_FRAMES, check_crowding, frame_size_fault
+from mcmot.limits import MAX_CAMERA_FRAMES, check_crowding, check_inside, frame_size_fault
 from mcmot.locations import Place
 from mcmot.store import FeatureSet, open_features
 from mcmot.store.folder import Store
@@ -23,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 def import_boxes(
-    table: Place | pd.DataFrame | Boxes,
+    table: Table,
     *,
     store: Place,
     frame_size: tuple[int, int],
@@ -76,10 +75,4 @@ def _check_fit(boxes: Boxes, frame_size: tuple[int, int], every: int, frames: in
             f"Frame {last:,} is past the limit of {MAX_CAMERA_FRAMES:,} frames a camera. "
             "Does the `frame` column hold timestamps?"
         )
-    corner, far = boxes.xywh[:, :2], boxes.xywh[:, :2] + boxes.xywh[:, 2:]
-    outside = ((corner >= frame_size) | (far <= 0)).any(axis=1)
-    if outside.mean() > 0.02:
-        raise McmotError(
-            f"{outside.mean():.0%} of the boxes lie wholly outside a frame of {frame_size[0]}x{frame_size[1]}; they "
-            f"reach to {far[:, 0].max():.0f}x{far[:, 1].max():.0f}. Check --frame-size."
-        )
+    check_inside(boxes.xywh, frame_size, "Check --frame-size.")

@@ -1,6 +1,6 @@
 """Settings that shape a feature set."""
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from mcmot.config.section import Section
 
@@ -28,3 +28,9 @@ class ExtractSettings(Section):
     """The rate at which folders of images were filmed."""
     parts: bool = False
     """Also embed the halves of boxes near the frame's edge, for the second buffer."""
+
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _split_classes(cls, value: object) -> object:
+        """`car, bus` as well as `[car, bus]`."""
+        return [name.strip() for name in value.split(",")] if isinstance(value, str) else value

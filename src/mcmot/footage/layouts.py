@@ -1,67 +1,14 @@
 """Finding the recordings and cameras in what a user points at."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
-
-import pyarrow.fs as pafs
 
 from mcmot.columns import natural_key
 from mcmot.errors import McmotError
-from mcmot.footage.clips import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Clip, File
-from mcmot.footage.images import frame_numbers
+from mcmot.footage.clips import IMAGE_SUFFIXES, Clip
+from mcmot.footage.folders import Folder, image_clip, listed
+from mcmot.footage.manifest import read_manifest
 from mcmot.locations import Location
-
-_CAMERA_AND_FRAME = re.compile(r"(.+)_([0-9]+)")
-_OWN_FOLDER_MARKS = {"mcmot-store.json", ".mcmot-files.json"}
-_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
-
-
-class Folder:
-    """A folder's videos, images and subfolders in natural order, without hidden files."""
-
-    def __init__(self, location: Location) -> None:
-        self.location, self.name = location, location.name
-        entries = location.entries()
-        self.is_output = any(entry.name in _OWN_FOLDER_MARKS for entry in entries)
-        shown = [entry for entry in entries if not entry.name.startswith(".") and entry.name not in _SYSTEM_FOLDERS]
-        shown.sort(key=lambda entry: natural_key(entry.stem))
-        self._folders = [entry for entry in shown if entries[entry].type == pafs.FileType.Directory]
-        files = [listed(entry, entries[entry]) for entry in shown if entries[entry].type != pafs.FileType.Directory]
-        self.videos = [file for file in files if file.location.suffix in VIDEO_SUFFIXES]
-        self.images = [file for file in files if file.location.suffix in IMAGE_SUFFIXES]
-
-    @cached_property
-    def folders(self) -> list["Folder"]:
-        """The subfolders, but for those that mcmot wrote."""
-        return [folder for folder in map(Folder, self._folders) if not folder.is_output]
-
-    @cached_property
-    def images_by_prefix(self) -> dict[str, list[File]]:
-        """The images by camera, if all are named `<camera>_<frame>`."""
-        cameras: dict[str, list[File]] = {}
-        for image in self.images:
-            if not (match := _CAMERA_AND_FRAME.fullmatch(image.location.stem)):
-                return {}
-            cameras.setdefault(match[1], []).append(image)
-        return cameras
-
-    @property
-    def looks_like_aicup(self) -> bool:
-        """Whether the prefixes look like cameras, and not like `frame_` or a date."""
-        prefixes = self.images_by_prefix
-        if any(re.search(r"[0-9]{6}|[0-9]{4}-[0-9]{2}", prefix) for prefix in prefixes):
-            return False
-        return len(prefixes) > 1 or any(prefix.isdigit() for prefix in prefixes)
-
-
-def listed(location: Location, info: pafs.FileInfo) -> File:
-    return File(location, info.size or 0, info.mtime_ns or 0)
-
-
-def image_clip(recording: str, camera: str, images: Sequence[File]) -> Clip:
-    return Clip(recording, camera, tuple(images), tuple(frame_numbers([image.location.stem for image in images])))
 
 
 def _videos(folder: Folder) -> list[Clip]:
@@ -116,8 +63,6 @@ def find_clips(
     elif layout in _FOLDER_LAYOUTS:
         raise McmotError(f"--layout {layout} takes a folder, but {footage} is a file.")
     elif layout == "manifest" or (layout is None and footage.suffix in (".csv", ".tsv", ".txt")):
-        from mcmot.footage.manifest import read_manifest
-
         clips = read_manifest(footage)
     elif footage.suffix in IMAGE_SUFFIXES:
         raise McmotError(f"{footage} is one image. Give its folder.")

@@ -9,7 +9,7 @@ import pyarrow.fs as pafs
 
 from mcmot.errors import McmotError
 from mcmot.footage.clips import Clip
-from mcmot.footage.layouts import Folder, image_clip, listed
+from mcmot.footage.folders import Folder, image_clip, listed
 from mcmot.formats.cells import Cells
 from mcmot.formats.delimited import read_text_table
 from mcmot.locations import Location

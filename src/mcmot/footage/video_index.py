@@ -87,7 +87,7 @@ class _RangeReader(io.RawIOBase):
 def open_video(file: Location) -> Iterator[tuple[Any, Any]]:
     """The container and its first video stream. A remote file is read by ranges."""
     with ExitStack() as stack:
-        stream = stack.enter_context(file.open())
+        stream = stack.enter_context(file.reading())
         try:
             options = {"format_whitelist": _CONTAINERS}
             source = file.path if file.is_local else io.BufferedReader(_RangeReader(stream), _RANGE_BYTES)

@@ -41,6 +41,10 @@ class Weights:
         return self.folder / self.files[0]
 
     @property
+    def is_embedder(self) -> bool:
+        return "dimensions" in self.card
+
+    @property
     def identity(self) -> str:
         return f"{self.name}@{self.digest[:12]}"
 

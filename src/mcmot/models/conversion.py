@@ -8,32 +8,51 @@ from pathlib import Path
 import openvino as ov
 from filelock import FileLock
 
+from mcmot.digests import digest
 from mcmot.models.cache import Weights
+from mcmot.models.precision import embeddings_agree, probe_crops
 
 log = logging.getLogger(__name__)
+
+_FP32 = {"INFERENCE_PRECISION_HINT": "f32"}
+_NEEDS_FP32 = "needs-fp32"
 
 
 def converted(weights: Weights) -> Path:
     """The OpenVINO graph of a detector or an embedder: (B, 3, H, W) RGB in 0..1 to one output."""
     if weights.path.suffix == ".xml":
         return weights.path
-    folder = weights.folder / f"openvino-{ov.__version__.partition('-')[0]}"
+    processor = digest(ov.__version__, ov.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"))
+    folder = weights.folder / f"openvino-{processor[:12]}"
     with FileLock(weights.folder / "converting.lock"):
         if not folder.exists():
             log.warning(f"Converting {weights.name} for this processor (once).")
             with tempfile.TemporaryDirectory(dir=weights.folder) as scratch, warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 draft = Path(scratch) / "draft"
-                ov.save_model(_convert(weights), draft / "model.xml", compress_to_fp16=False)
+                model = _convert(weights)
+                ov.save_model(model, draft / "model.xml", compress_to_fp16=False)
+                if weights.is_embedder and not _survives_low_precision(model, weights.card["size"]):
+                    (draft / _NEEDS_FP32).touch()
                 draft.rename(folder)
     return folder / "model.xml"
+
+
+def precision_options(weights: Weights) -> dict[str, str]:
+    """The processor's fastest precision, unless this network was found to need fp32."""
+    return _FP32 if converted(weights).with_name(_NEEDS_FP32).exists() else {}
+
+
+def _survives_low_precision(model: ov.Model, size: int) -> bool:
+    crops = probe_crops(size)
+    return embeddings_agree(*(ov.compile_model(model, "CPU", options)(crops)[0] for options in ({}, _FP32)))
 
 
 def _convert(weights: Weights) -> ov.Model:
     import torch
 
     size = weights.card["size"]
-    if "dimensions" in weights.card:
+    if weights.is_embedder:
         from mcmot.models.reid import load_reid
 
         network, shape = load_reid(weights.path), [-1, 3, size, size]

@@ -39,9 +39,12 @@ def gpu_count() -> int:
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
-def check_device(device: str) -> None:
+def check_device(device: str, *, here: bool) -> None:
+    """Refuse an unknown device, or a GPU that is missing where the work runs `here`."""
     if device not in DEVICES:
-        raise McmotError(f"--device {device} is unknown. Give cpu or cuda.")
+        raise McmotError(f"--device {device} is unknown. Give auto, cpu or cuda.")
+    if device == "cuda" and here and not gpu_count():
+        raise McmotError("--device cuda: torch finds no GPU on this machine. Use --device cpu.")
 
 
 def start_engine(detector: Detector | None, embedder: Weights | None, device: str, cores: int) -> Engine:
@@ -53,8 +56,7 @@ def start_engine(detector: Detector | None, embedder: Weights | None, device: st
         from mcmot.models.torch_engine import TorchEngine
 
         return TorchEngine(detector, embedder, "cuda")
-    if device == "cuda":
-        raise McmotError("--device cuda: torch finds no GPU on this machine. Use --device cpu.")
+    check_device(device, here=True)
     from mcmot.models.openvino_engine import OpenVinoEngine
 
     return OpenVinoEngine(detector, embedder, cores)

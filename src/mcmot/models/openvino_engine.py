@@ -15,8 +15,11 @@ from openvino.preprocess import ColorFormat, PrePostProcessor
 
 from mcmot.boxes import unit_length
 from mcmot.models.cache import Weights
-from mcmot.models.conversion import converted
+from mcmot.models.conversion import converted, precision_options
 from mcmot.models.detection import PAD_GREY, SAME_VEHICLE_IOU, Detector, Found
+
+# Several actors may share a machine, so none may pin its threads to the first cores.
+_SHARING = {"ENABLE_CPU_PINNING": False, "ENABLE_HYPER_THREADING": True}
 
 
 class _Network:
@@ -47,8 +50,8 @@ class _Network:
         )
         steps.input().preprocess().convert_color(ColorFormat.RGB).convert_element_type(ov.Type.f32).scale(255.0)
         steps.input().model().set_layout(ov.Layout("NCHW"))
-        options = {"NUM_STREAMS": self._lanes, "INFERENCE_NUM_THREADS": self._lanes, "ENABLE_CPU_PINNING": False}
-        return core.compile_model(steps.build(), "CPU", {**options, "ENABLE_HYPER_THREADING": True})
+        options = {"NUM_STREAMS": self._lanes, "INFERENCE_NUM_THREADS": self._lanes}
+        return core.compile_model(steps.build(), "CPU", {**_SHARING, **options, **precision_options(self._weights)})
 
 
 class OpenVinoEngine:

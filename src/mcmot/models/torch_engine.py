@@ -13,6 +13,7 @@ from torchvision.ops import batched_nms
 
 from mcmot.models.cache import Weights
 from mcmot.models.detection import PAD_GREY, SAME_VEHICLE_IOU, Detector, Found
+from mcmot.models.precision import embeddings_agree, probe_crops
 
 
 class TorchEngine:
@@ -32,19 +33,22 @@ class TorchEngine:
             self._embedder = embedder
 
     @cached_property
-    def _detect(self) -> torch.nn.Module:
+    def _detect(self) -> Callable[[torch.Tensor], torch.Tensor]:
         from mcmot.models.checkpoints import DetectorGraph
 
-        return self._placed(DetectorGraph(self._detector.weights.path))
+        return self._placed(DetectorGraph(self._detector.weights.path), self._precision)
 
     @cached_property
-    def _embed(self) -> torch.nn.Module:
+    def _embed(self) -> Callable[[torch.Tensor], torch.Tensor]:
         from mcmot.models.reid import load_reid
 
-        return self._placed(load_reid(self._embedder.path))
+        exact, fast = (self._placed(load_reid(self._embedder.path), kind) for kind in (torch.float32, self._precision))
+        crops = torch.from_numpy(probe_crops(self._embedder.card["size"])).to(self._device)
+        return fast if embeddings_agree(fast(crops).cpu().numpy(), exact(crops).cpu().numpy()) else exact
 
-    def _placed(self, network: torch.nn.Module) -> torch.nn.Module:
-        return network.to(self._device, self._precision).to(memory_format=torch.channels_last)
+    def _placed(self, network: torch.nn.Module, precision: torch.dtype) -> Callable[[torch.Tensor], torch.Tensor]:
+        network = network.to(self._device, precision).to(memory_format=torch.channels_last)
+        return lambda images: network(images.to(precision).contiguous(memory_format=torch.channels_last))
 
     def hold(self, images: Sequence[np.ndarray]) -> torch.Tensor:
         """(B, H, W, 3) uint8 on the device, by way of pinned memory."""
@@ -60,7 +64,7 @@ class TorchEngine:
         def run(frames: torch.Tensor) -> torch.Tensor:
             pixels = frames.permute(0, 3, 1, 2).to(self._precision)
             scaled = functional.interpolate(pixels, box.scaled[::-1], mode="bilinear")
-            return self._detect(self._as_input(functional.pad(scaled, (left, right, top, bottom), value=PAD_GREY)))
+            return self._detect(_as_rgb(functional.pad(scaled, (left, right, top, bottom), value=PAD_GREY)))
 
         image, corners, score, label = self._detector.candidates(self._in_batches("frames", run, held), torch)
         keep = batched_nms(corners, score, image, SAME_VEHICLE_IOU)
@@ -74,13 +78,10 @@ class TorchEngine:
             return np.zeros((0, self._embedder.card["dimensions"]), np.float32)
 
         def run(batch: torch.Tensor) -> torch.Tensor:
-            return self._embed(self._as_input(_crops(held, batch, self._embedder.card["size"])))
+            return self._embed(_as_rgb(_crops(held, batch, self._embedder.card["size"])))
 
         vectors = self._in_batches("crops", run, torch.from_numpy(regions).to(self._device))
         return functional.normalize(vectors).cpu().numpy()
-
-    def _as_input(self, bgr: torch.Tensor) -> torch.Tensor:
-        return (bgr.flip(1) / 255).to(self._precision).contiguous(memory_format=torch.channels_last)
 
     def _in_batches(self, kind: str, run: Callable[[torch.Tensor], torch.Tensor], items: torch.Tensor) -> torch.Tensor:
         """Run over all the items, halving the batch for good each time that memory runs out."""
@@ -93,6 +94,10 @@ class TorchEngine:
                     raise
             self._most[kind] = size // 2
             torch.cuda.empty_cache()
+
+
+def _as_rgb(bgr: torch.Tensor) -> torch.Tensor:
+    return bgr.flip(1) / 255
 
 
 def _crops(frames: torch.Tensor, regions: torch.Tensor, size: int) -> torch.Tensor:

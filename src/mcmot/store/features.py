@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from mcmot.columns import natural_key
@@ -11,7 +11,7 @@ from mcmot.config.documents import validated
 from mcmot.errors import McmotError
 from mcmot.locations import Place
 from mcmot.store.folder import Store
-from mcmot.store.manifest import Recipe, Source, by_camera, current_sources, read_parts
+from mcmot.store.manifest import Part, Recipe, Source, by_camera, current_sources, read_parts
 from mcmot.store.reading import read_camera
 from mcmot.views import View
 
@@ -27,6 +27,7 @@ class FeatureSet:
     recipe: Recipe
     sources: Sequence[Source]
     unfinished: Sequence[str] = ()  # footage that a job has planned and not finished
+    part_keys: Sequence[str] = ()  # the manifest parts that make it
 
     @cached_property
     def by_recording(self) -> dict[str, list[Source]]:
@@ -115,12 +116,12 @@ def list_features(store: Store) -> list[FeatureSet]:
             done = {source.fingerprint for source in sources}
             planned = (source for plan in plans if plan.recipe.identity == identity for source in plan.sources)
             unfinished = sorted({source.path for source in planned if source.fingerprint not in done})
-            sets.append(FeatureSet(store, shown, parts[-1].recipe, sources, unfinished))
+            sets.append(FeatureSet(store, shown, parts[-1].recipe, sources, unfinished, [part.key for part in parts]))
     return sets
 
 
-def open_features(store: Place, name: str | None = None) -> FeatureSet:
-    """The store's only feature set, or the named one. Says so when footage is missing from it."""
+def open_features(store: Place, name: str | None = None, *, sources: Sequence[Source] | None = None) -> FeatureSet:
+    """The store's only feature set, or the named one; with `sources`, only those of it. Says if footage is missing."""
     opened = Store.open(store)
     sets = {features.name: features for features in list_features(opened)}
     if not sets:
@@ -132,6 +133,10 @@ def open_features(store: Place, name: str | None = None) -> FeatureSet:
     if name is not None and name not in sets:
         raise McmotError(f"The store {opened.folder} has no feature set `{name}`. It has: {', '.join(sets)}.")
     features = sets[name or next(iter(sets))]
+    if sources is not None:
+        return replace(
+            features, sources=current_sources([Part(features.name, features.recipe, sources)]), unfinished=()
+        )
     if problems := features.problems:
         log.warning("\n  ".join([f"The feature set `{features.name}` is incomplete:", *problems[:10]]))
         if len(problems) > 10:

@@ -48,13 +48,16 @@ class Store:
     def open(cls, place: Place) -> Self:
         """A store that must be there."""
         store = cls.at(place)
-        if not (store.folder / MARKER).exists():
+        if not store.exists():
             raise McmotError(f"There is no store at {store.folder}. `mcmot extract` or `mcmot import` makes one.")
         return store
 
+    def exists(self) -> bool:
+        return (self.folder / MARKER).exists()
+
     def create(self) -> None:
         """Mark the folder as a store, unless it is one."""
-        if not (self.folder / MARKER).exists():
+        if not self.exists():
             (self.folder / MARKER).write_bytes(json.dumps({"version": FORMAT_VERSION}).encode())
 
     def file(self, kind: Kind, key: str) -> Location:

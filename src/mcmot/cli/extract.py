@@ -1,0 +1,79 @@
+"""`mcmot extract`, and the options that `run` shares with it."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+import mcmot
+from mcmot.cli import options
+
+if TYPE_CHECKING:
+    from mcmot.extraction.job import Extraction
+
+Footage = Annotated[str, Argument(metavar="FOOTAGE", help="A video, a folder of cameras or recordings, or a manifest.")]
+Detector = Annotated[str | None, Option(metavar="WEIGHTS", help="Ultralytics weights.  [default: yolov9c.pt]")]
+Classes = Annotated[str | None, Option(metavar="A,B", help="The classes to track.  [default: car, truck, bus, ...]")]
+Boxes = Annotated[str | None, Option(metavar="TABLE", help="Embed these boxes in place of detecting.")]
+Embedder = Annotated[
+    str | None,
+    Option(metavar="MODEL", help="A timm model, swinreid, a checkpoint, or none.  [default: MobileNetV3-small]"),
+]
+Fps = Annotated[float | None, Option(help="Frames sampled each second.  [default: 1]")]
+ImageFps = Annotated[float | None, Option(help="The rate at which folders of images were filmed.  [default: 1]")]
+MinScore = Annotated[float | None, Option(help="The lowest confidence that is stored.  [default: 0.1]")]
+Parts = Annotated[bool | None, Option("--parts/--no-parts", help="Also embed halves of boxes, for the second buffer.")]
+Layout = Annotated[
+    str | None,
+    Option(metavar="NAME", help="video, videos, images, image-folders, aicup, recordings or manifest."),
+]
+Device = Annotated[str, Option(metavar="auto|cpu|cuda", help="auto takes GPUs when there are any.")]
+Actors = Annotated[int | None, Option(help="How many Ray actors work at once; by default, what the hardware fits.")]
+WaitSeconds = Annotated[float | None, Option(help="How long to wait for an autoscaled worker.  [default: 900]")]
+
+
+def command(
+    footage: Footage,
+    store: options.TargetStore,
+    config: options.ConfigFile = None,
+    detector: Detector = None,
+    classes: Classes = None,
+    boxes: Boxes = None,
+    embedder: Embedder = None,
+    fps: Fps = None,
+    image_fps: ImageFps = None,
+    min_score: MinScore = None,
+    parts: Parts = None,
+    features: options.Features = None,
+    layout: Layout = None,
+    recording: options.Recording = None,
+    camera: options.Camera = None,
+    device: Device = "auto",
+    actors: Actors = None,
+    address: options.Address = None,
+    wait_seconds: WaitSeconds = None,
+    dry_run: options.DryRun = False,
+) -> None:
+    """Detect and embed the vehicles of some footage into a feature store."""
+    extraction = mcmot.extract(**locals())
+    print_extraction(extraction, dry_run)
+    exit_if_incomplete(extraction)
+
+
+def print_extraction(done: "Extraction", dry_run: bool = False) -> None:
+    print(
+        f"{'Would use' if dry_run else 'Feature set'} `{done.features}` in {done.store}: {done.frames:,} frames; "
+        + (
+            f"to detect {done.detected:,}, to embed {done.embedded:,}"
+            if dry_run
+            else f"detected {done.detected:,}, embedded {done.embedded:,}"
+        )
+        + f", reused {done.reused:,}"
+        + (f"; {done.nodes} nodes did the work." if done.nodes > 1 else ".")
+    )
+
+
+def exit_if_incomplete(done: "Extraction") -> None:
+    if done.problems:
+        print("\n  ".join(["Incomplete: some footage could not be read.", *done.problems]), file=sys.stderr)
+        raise Exit(options.INCOMPLETE)

@@ -1,0 +1,76 @@
+"""`mcmot extract`."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from mcmot.cluster import named_cluster, ray_is_running
+from mcmot.config import Config, load_config, with_flags
+from mcmot.errors import McmotError
+from mcmot.extraction.job import Extraction, run_job
+from mcmot.extraction.runner import Runner
+from mcmot.extraction.tasks import Job
+from mcmot.footage.layouts import find_clips
+from mcmot.formats import Table
+from mcmot.locations import Location, Place
+from mcmot.models.detection import Detector
+from mcmot.models.engine import check_device
+from mcmot.models.resolving import resolve_detector, resolve_embedder
+from mcmot.store.folder import Store
+
+log = logging.getLogger(__name__)
+
+
+def extract(
+    footage: Place,
+    *,
+    store: Place,
+    config: Place | Config | None = None,
+    detector: Place | None = None,
+    classes: str | Sequence[str] | None = None,
+    boxes: Table | None = None,
+    embedder: Place | None = None,
+    fps: float | None = None,
+    image_fps: float | None = None,
+    min_score: float | None = None,
+    parts: bool | None = None,
+    features: str | None = None,
+    layout: str | None = None,
+    recording: str | None = None,
+    camera: str | None = None,
+    device: str = "auto",
+    actors: int | None = None,
+    address: str | None = None,
+    wait_seconds: float | None = None,
+    dry_run: bool = False,
+) -> Extraction:
+    """Detect and embed the vehicles of some footage into a store, computing only what the store lacks.
+
+    An argument left at None takes the config's value. Footage that cannot be read does not stop the rest: it is
+    listed in the result's `problems`.
+    """
+    settings = with_flags(
+        load_config(config),
+        detector=None if detector is None else str(detector),
+        embedder=None if embedder is None else str(embedder),
+        classes=classes,
+        fps=fps,
+        image_fps=image_fps,
+        min_score=min_score,
+        parts=parts,
+    ).extract
+    if detector is not None and boxes is not None:
+        raise McmotError("--boxes takes the place of --detector. Give one of them.")
+    if actors is not None and not 1 <= actors <= 10_000:
+        raise McmotError("--actors must be from 1 to 10,000.")
+    check_device(device, here=named_cluster(address) is None and not ray_is_running())
+    target = Store.at(store)
+    clips = find_clips(Location.of(footage), layout, recording, camera)
+    finder = None if boxes is not None else Detector.of(resolve_detector(settings), settings)
+    job = Job(target, settings, finder, resolve_embedder(settings), device)
+    if settings.parts and job.embedder is None:
+        raise McmotError("--parts needs an embedder.")
+    cameras = {(clip.recording, clip.camera) for clip in clips}
+    log.info(f"Footage: {len(cameras)} camera(s) in {len({name for name, _ in cameras})} recording(s).")
+    with ExitStack() as stack:
+        return run_job(Runner(job, clips, actors, address, wait_seconds, stack), features, boxes, dry_run)

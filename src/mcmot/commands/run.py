@@ -1,0 +1,60 @@
+"""`mcmot run`."""
+
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import mcmot
+from mcmot.commands.evaluate import evaluate
+from mcmot.commands.extract import extract
+from mcmot.commands.track import track_features
+from mcmot.config import Config, load_config, with_flags
+from mcmot.errors import McmotError
+from mcmot.extraction.job import Extraction
+from mcmot.formats import Table
+from mcmot.locations import Location, Place
+from mcmot.outputs import check_folder
+from mcmot.scoring import Scores
+from mcmot.store import open_features
+from mcmot.tracks import TRACKS_FOLDER_FILES, Tracks
+
+
+@dataclass(frozen=True)
+class Run:
+    """What each step of `run` gave."""
+
+    extraction: Extraction
+    tracks: Tracks
+    scores: Scores | None  # None without labels
+    report: Location
+
+    def _repr_html_(self) -> str | None:
+        return (self.scores or self.tracks)._repr_html_()
+
+
+def run(
+    footage: Place,
+    *,
+    out: Place,
+    labels: Table | None = None,
+    store: Place | None = None,
+    config: Place | Config | None = None,
+    method: str | None = None,
+    address: str | None = None,
+    **extract_options: Any,
+) -> Run:
+    """Extract, track, evaluate (with labels) and report. Takes the options of `extract` too.
+
+    The store is `out`/store unless named. Only this footage is tracked, whatever else the store holds.
+    """
+    settings = with_flags(load_config(config), method=method)
+    folder = check_folder(out, [*TRACKS_FOLDER_FILES, "report.html"])
+    if isinstance(labels, str | Location | PathLike) and not Location.of(labels).exists():
+        raise McmotError(f"--labels: {Location.of(labels)} does not exist.")
+    store = folder / "store" if store is None else store
+    extraction = extract(footage, store=store, config=settings, address=address, **extract_options)
+    settings = settings.model_copy(update={"extract": extraction.settings})
+    features = open_features(store, extraction.features, sources=extraction.sources)
+    tracks = track_features(features, settings, folder, config, address=address)
+    scores = None if labels is None else evaluate(tracks, labels=labels)
+    return Run(extraction, tracks, scores, mcmot.report(tracks, labels=labels))
