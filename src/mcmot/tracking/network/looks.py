@@ -1,6 +1,6 @@
 """One vector for each track, comparable across cameras, made from any embedder's output without labels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,8 +15,7 @@ _PLACES = 6  # a camera's bias is smooth over a grid of this many places each wa
 _PLACE_RIDGE = 0.15
 _TRACK_SHARE = 0.8  # of a track's mean is put down to the vehicle, and so teaches nothing about places
 _LIGHT_NEIGHBOURS = 301  # tracks over which the light counts as steady
-_SCATTER_BOXES = 1000
-_SCATTER_ROWS = 20_000
+_SAMPLE = 20_000  # tracks, and boxes, that the space is fitted on
 _DIMENSIONS = 256
 _COHORT = 600
 _OWN_SIGHTINGS = 4  # a track's nearest neighbours may be the vehicle itself
@@ -33,8 +32,8 @@ class Means:
     scatter: np.ndarray  # (S, D) how a sample of boxes differs from their tracks: what says nothing about identity
 
     @staticmethod
-    def of(view: View, visits: Visits) -> "Means":
-        """From a view with embeddings and at least one box."""
+    def of(view: View, visits: Visits, views: int) -> "Means":
+        """From a view with embeddings and at least one box, which is one of so many that will be compared."""
         embedding, track = np.asarray(view.boxes.embedding), visits.of_box
         quality = view_quality(view) + 1e-9
         support = np.bincount(track, quality)
@@ -56,7 +55,7 @@ class Means:
         means -= track_place @ effect
 
         rows = np.argsort(track, kind="stable")
-        rows = rows[spread_by_weight(weight[rows], min(_SCATTER_BOXES, len(rows)))]
+        rows = rows[spread_by_weight(weight[rows], min(_SAMPLE // views + 1, 8 * len(means)))]
         scatter = embedding[rows] - bias - place[rows] @ effect - means[track[rows]]
         if len(means) > _LIGHT_NEIGHBOURS:
             means -= uniform_filter1d(means, _LIGHT_NEIGHBOURS, axis=0)
@@ -71,7 +70,7 @@ class Looks:
     common: np.ndarray  # (T,) how near its look-alikes are: a match between two white cars says little
     doubt: np.ndarray  # (T,) from 0 for a track seen well and often to 1 for a glimpse
 
-    def scores(self, rows: slice, other: "Looks", columns: slice) -> np.ndarray:
+    def scores(self, rows: slice | np.ndarray, other: "Looks", columns: slice) -> np.ndarray:
         """The re-ranked similarity of some of these tracks to some of `other`'s: cosine, less how common both are."""
         return self.vectors[rows] @ other.vectors[columns].T - self.common[rows, None] - other.common[columns]
 
@@ -85,8 +84,8 @@ class LookSpace:
 
     @staticmethod
     def fit(cameras: Sequence[Means]) -> "LookSpace":
-        tracks = _sample([camera.vectors for camera in cameras], _SCATTER_ROWS)
-        scatter = _sample([camera.scatter for camera in cameras], _SCATTER_ROWS)
+        tracks = _sample([camera.vectors for camera in cameras], _SAMPLE)
+        scatter = _sample([camera.scatter for camera in cameras], _SAMPLE)
         between, within = tracks.T @ tracks / len(tracks), scatter.T @ scatter / len(scatter)
         # Where tracks hardly vary within, what little they do is rounding, and is not scaled up.
         size = max(np.trace(between), 1e-12)
@@ -113,8 +112,7 @@ def spread_by_weight(weight: np.ndarray, count: int) -> np.ndarray:
     return np.searchsorted(total, (np.arange(count) + 0.5) * total[-1] / count)
 
 
-def _sample(tables: Iterable[np.ndarray], most: int) -> np.ndarray:
-    tables = list(tables)
+def _sample(tables: Sequence[np.ndarray], most: int) -> np.ndarray:
     stride = -(-sum(map(len, tables)) // most)
     return np.concatenate([table[::stride] for table in tables])
 

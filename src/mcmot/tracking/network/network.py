@@ -16,9 +16,11 @@ from mcmot.tracking.network.survey import Survey, shows_connection, survey
 Key = tuple[str, str]
 
 _NEIGHBOURS = 10  # each camera's likeliest partners, to which roads are tried
-_ROUNDS = 6
+_ROUNDS = 4
 _FIRST_SHARE = 0.05  # of a camera's vehicles that are taken to reach another, until more is known
-_LEAST_EVIDENCE = 5.0
+_LEAST_EVIDENCE = 5.0  # for a road, as the logarithm of a likelihood ratio
+_TIMING_WORTH = 2.5  # a road needs 1 / this of that evidence from its timing alone
+_SCEPTICISM = 1.2  # a match counts half when its timing makes it this much likelier
 _SHIFT_SECONDS = 40  # how far clocks are expected to drift from one recording to another
 _FITTED_TRACKS = 300  # how many of a recording's own tracks the fitted network is worth
 
@@ -51,10 +53,7 @@ def learn_network(cameras: Sequence[Camera], reach: float, fitted: Network | Non
     for _ in range(_ROUNDS):
         found, evidence = {}, {}
         for key, road in roads.items():
-            pairs = candidates[key]
-            expectation = Expectation(road, pairs, reach)
-            odds = expectation.odds(np.arange(len(pairs))) * likeness.ratio(pairs)
-            found[key], evidence[key] = match_probabilities(pairs.i, pairs.j, odds), expectation.evidence(odds)
+            found[key], evidence[key] = _weigh(road, candidates[key], likeness, reach, trusted=key in known)
         roads = {key: Road.of(candidates[key], found[key]) for key in roads}
         roads = {key: road.joined(known[key]) if key in known else road for key, road in roads.items()}
         roads = {key: road for key, road in roads.items() if len(road.gaps) and (key in known or evidence[key] > -3)}
@@ -93,6 +92,22 @@ def clock_shift(road: Road, pairs: Pairs, ratio: np.ndarray, reach: float) -> fl
 
     rough = max(np.linspace(-reach, reach, 61), key=fit)
     return float(max(rough + np.linspace(-reach, reach, 13) / 50, key=fit))
+
+
+def _weigh(road: Road, pairs: Pairs, likeness: Likeness, reach: float, *, trusted: bool) -> tuple[np.ndarray, float]:
+    """How far each candidate is to count as a passage, and the evidence for the road.
+
+    Without labels only good timing tells one vehicle from two of a rare kind. If matches at odd times counted in full,
+    they would teach that such likeness is enough, which would let in more of them.
+    """
+    expectation, ratio = Expectation(road, pairs, reach), likeness.ratio(pairs)
+    timed = expectation.odds(np.arange(len(pairs)))
+    probability, evidence = match_probabilities(pairs.i, pairs.j, timed * ratio), expectation.evidence(timed * ratio)
+    if trusted:
+        return probability, evidence
+    untimed = expectation.untimed_odds()
+    from_timing = evidence - expectation.evidence(untimed * ratio)
+    return probability * timed / (timed + _SCEPTICISM * untimed), min(evidence, _TIMING_WORTH * from_timing)
 
 
 def _likeliest(surveys: Mapping[Key, Survey]) -> set[Key]:

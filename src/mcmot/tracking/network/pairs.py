@@ -33,7 +33,7 @@ class Camera:
 
 def describe_cameras(views: Sequence[View], visits: Sequence[Visits]) -> list[Camera]:
     """From one recording's views, each with tracks and embeddings."""
-    means = [Means.of(view, own) for view, own in zip(views, visits, strict=True)]
+    means = [Means.of(view, own, len(views)) for view, own in zip(views, visits, strict=True)]
     space = LookSpace.fit(means)
     return [Camera(own, space.looks(mean.vectors, mean.support)) for own, mean in zip(visits, means, strict=True)]
 

@@ -79,7 +79,7 @@ class Expectation:
     """A road laid over the tracks of the recording at hand."""
 
     def __init__(self, road: Road, pairs: Pairs, reach: float) -> None:
-        self._road, self._pairs, self._width = road, pairs, road.width()
+        self._road, self._pairs, self._reach, self._width = road, pairs, reach, road.width()
         a, b = pairs.a.visits, pairs.b.visits
         # Each passage is shared out among the tracks whose routes are like its own.
         self._in_a, self._in_b = route_likeness(a.route, road.routes[0]), route_likeness(b.route, road.routes[1])
@@ -91,19 +91,30 @@ class Expectation:
         self._unmatched_b = np.maximum(1 - self._in_b @ self._share * (len(a) / len(b)), _LEAST_UNMATCHED)
 
     def odds(self, rows: np.ndarray, shift: float = 0) -> np.ndarray:
-        """The odds, before appearance, that each of these candidates is one vehicle and not two without partners.
-
-        A pair's own passage never speaks for it.
-        """
+        """The odds, before appearance, that each of these candidates is one vehicle and not two without partners."""
         pairs, road, odds = self._pairs, self._road, np.zeros(len(rows))
         for start in range(0, len(rows), _CHUNK):
             part = rows[start : start + _CHUNK]
             i, j = pairs.i[part], pairs.j[part]
             near = self._in_a[i] * self._in_b[j] * _timing(pairs.gaps[part] - np.float32(shift), road.gaps, self._width)
-            near *= (i[:, None] != road.tracks[0]) & (j[:, None] != road.tracks[1])
-            strangers = pairs.b.visits.rate[j] * self._unmatched_a[i] * self._unmatched_b[j]
-            odds[start : start + _CHUNK] = (near @ self._share + self._stray) / strangers
+            near *= self._others(i, j)
+            odds[start : start + _CHUNK] = (near @ self._share + self._stray) / self._strangers(i, j)
         return odds
+
+    def untimed_odds(self) -> np.ndarray:
+        """(P,) the odds of all candidates if routes alone mattered, and any lag that could be seen were as likely."""
+        pairs = self._pairs
+        near = self._in_a[pairs.i] * self._in_b[pairs.j] * self._others(pairs.i, pairs.j)
+        middle, watched = pairs.a.visits.middle[pairs.i], pairs.b.visits.middle[[0, -1]]
+        seconds = np.minimum(middle + self._reach, watched[1]) - np.maximum(middle - self._reach, watched[0]) + 10
+        return (near @ self._share / seconds + self._stray) / self._strangers(pairs.i, pairs.j)
+
+    def _others(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
+        """(P, M) a pair's own passage never speaks for it."""
+        return (i[:, None] != self._road.tracks[0]) & (j[:, None] != self._road.tracks[1])
+
+    def _strangers(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
+        return self._pairs.b.visits.rate[j] * self._unmatched_a[i] * self._unmatched_b[j]
 
     def evidence(self, odds: np.ndarray) -> float:
         """The logarithm of how much better the road explains the candidates' full odds than no road does."""

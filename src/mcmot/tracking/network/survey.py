@@ -16,8 +16,9 @@ from mcmot.tracking.network.visits import route_likeness
 _MATCHES = 48
 _BINS = 300
 _WIDTHS = np.array([1.5, 5, 15], np.float32)  # of the bets, in bins
+_HEDGE = 0.01  # the bet on every other lag: a match with no teacher stakes next to nothing
 _STAKES = np.array([0.4, 0.85], np.float32)
-_FALSE_ALARMS = 1e-3  # the chance that a recording whose cameras share nothing is taken for a connected one
+_FALSE_ALARMS = 0.005  # at most, the chance that a recording whose cameras share nothing is taken for a connected one
 _BET = np.exp(-(((np.arange(_BINS)[:, None] - np.arange(_BINS)) / _WIDTHS[:, None, None]) ** 2) / 2).astype(np.float32)
 
 
@@ -43,7 +44,7 @@ def survey(a: Camera, b: Camera, reach: float) -> Survey:
     own, other = a.looks.vectors[i], b.looks.vectors[j]
     distinct = np.minimum(own @ own.T, other @ other.T) < 0.8 * (own * other).sum(axis=1)[:, None]
     teaches = np.tril(np.sqrt(teaches) * distinct, -1)
-    bets = teaches @ _BET[:, lag] + 0.003
+    bets = teaches @ _BET[:, lag] + _HEDGE
     gain = bets[:, np.arange(len(i)), lag] / (bets * chance).sum(axis=2)
     wealth = np.log1p(_STAKES[:, None, None] * (gain - 1)).cumsum(axis=2).reshape(-1, len(i))
     stop = 1 / np.arange(4, len(i) + 4)
@@ -54,7 +55,7 @@ def survey(a: Camera, b: Camera, reach: float) -> Survey:
 
 def shows_connection(evidence: np.ndarray, cameras: int) -> bool:
     """Whether the surveys of all camera pairs together rule out chance: one pair clearly, or many a little."""
-    connected = np.array([[1 / (len(evidence) + 1)], [1 / cameras]])
+    connected = np.array([[1 / (len(evidence) + 1)], [min(2.5 / cameras, 0.6)]])
     pooled = np.logaddexp(np.log1p(-connected), np.log(connected) + evidence).sum(axis=1)
     return bool(logsumexp(pooled) - np.log(2) > -np.log(_FALSE_ALARMS))
 
