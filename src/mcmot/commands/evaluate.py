@@ -6,7 +6,8 @@ import pandas as pd
 
 from mcmot.boxes import Boxes
 from mcmot.errors import McmotError
-from mcmot.formats import Table, read_boxes, read_labels
+from mcmot.formats import Table, read_tracks, read_truth
+from mcmot.frames import Frames
 from mcmot.scoring import Scores, check_labels, score
 from mcmot.scoring.label_fit import camera_list
 from mcmot.scoring.scores import Engine, count_all
@@ -22,17 +23,19 @@ def evaluate(tracks: Table | Tracks, *, labels: Table, engine: str = "mcmot") ->
     py-motmetrics, as a slow cross-check.
     """
     counter = _engine(engine)
-    if isinstance(tracks, Tracks) or (not isinstance(tracks, pd.DataFrame | Boxes) and Tracks.is_at(tracks)):
-        folder = Tracks.open(tracks)
-        boxes, frames = folder.boxes, folder.frames
-    else:
-        boxes, frames = read_boxes(tracks, need_ids=True), None
-    truth = read_labels(labels, frames=frames)
-    check_labels(boxes, truth, frames, labels_name(labels))
+    boxes, truth, frames = scored_boxes(tracks, labels)
     scores = score(boxes, truth, frames, engine=counter)
     if scores.left_out:
         log.warning("Left out for having no label: camera %s.", camera_list(scores.left_out))
     return scores
+
+
+def scored_boxes(tracks: Table, labels: Table) -> tuple[Boxes, Boxes, Frames | None]:
+    """The tracks outside the labels' ignored regions, the labels, and any frames table."""
+    boxes, frames = read_tracks(tracks)
+    truth = read_truth(labels, frames=frames)
+    check_labels(boxes, truth.boxes, frames, labels_name(labels))
+    return truth.scored(boxes), truth.boxes, frames
 
 
 def labels_name(labels: Table) -> str:

@@ -10,7 +10,7 @@ from mcmot.commands.evaluate import labels_name
 from mcmot.config import Config, Fitted, Method, load_config, with_flags
 from mcmot.digests import digest
 from mcmot.errors import McmotError
-from mcmot.formats import Table, read_labels
+from mcmot.formats import Table, read_truth
 from mcmot.frames import Frames
 from mcmot.locations import Place
 from mcmot.outputs import check_folder
@@ -94,7 +94,8 @@ def _labelled_recordings(features: FeatureSet, labels: Table) -> tuple[list[Piec
     if not views:
         raise McmotError(f"The feature set `{features.name}` has no readable frame. See `mcmot store info`.")
     boxes, frames = Boxes.concat([view.boxes for view in views]), Frames.concat([view.frames for view in views])
-    truth = read_labels(labels, frames=frames)
+    marked = read_truth(labels, frames=frames)
+    truth = marked.boxes
     check_labels(boxes, truth, frames, labels_name(labels))
     if (match_boxes(boxes, truth).box_of_label < 0).all():
         raise McmotError(
@@ -103,6 +104,7 @@ def _labelled_recordings(features: FeatureSet, labels: Table) -> tuple[list[Piec
         )
     labelled = truth.camera_rows()
     names = dict.fromkeys(view.recording for view in views if (view.recording, view.camera) in labelled)
-    pieces = [whole_piece(features.read(name), truth.take(truth.recording == name)) for name in names]
+    scored = {name: [view.with_boxes(marked.scored(view.boxes)) for view in features.read(name)] for name in names}
+    pieces = [whole_piece(own, truth.take(truth.recording == name)) for name, own in scored.items()]
     left_out = [(view.recording, view.camera) for view in views if (view.recording, view.camera) not in labelled]
     return [piece for piece in pieces if len(piece.labels)], left_out

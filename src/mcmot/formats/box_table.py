@@ -1,7 +1,9 @@
 """From cells to checked boxes. Every reader ends here."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,8 +14,9 @@ from mcmot.boxes import Boxes
 from mcmot.columns import repeated_text
 from mcmot.errors import McmotError
 from mcmot.formats.cells import Cells, plain_headers
+from mcmot.formats.naming import Names
+from mcmot.limits import MAX_FRAME_BOXES
 
-MAX_BOXES_IN_FRAME = 5_000
 MAX_FRAME = 1_000_000_000
 MAX_PIXELS = 1_000_000
 
@@ -33,6 +36,9 @@ _SPELLINGS = {
     "id": "track_id tracker_id vehicle_id",
 }
 ALIASES = {alias: name for name, aliases in _SPELLINGS.items() for alias in aliases.split()}
+NO_IDS = "has no ids. Labels and tracks need an `id` column that names each vehicle."
+
+Repeats = Literal["allow", "refuse", "drop"]
 
 log = logging.getLogger(__name__)
 
@@ -42,8 +48,7 @@ class Part:
     """The boxes of one file, and the names that its path or its header suggests where its rows have none."""
 
     cells: Cells
-    recording: str | None = None
-    camera: str | None = None
+    hints: Names
     ignored: np.ndarray | None = None  # (M, 5): frame (0 for all) and x, y, w, h of regions that are not scored
 
 
@@ -91,7 +96,9 @@ def _places(cells: Cells) -> np.ndarray:
     corners = "x2" in cells and "y2" in cells
     if not corners and not ("w" in cells and "h" in cells):
         raise McmotError(f"{cells.origin} gives no box sizes. It needs the columns x, y, w, h or x1, y1, x2, y2.")
-    names = ("x", "y", "x2", "y2") if corners else ("x", "y", "w", "h")
+    # Beside `x1` or `bb_left`, a plain `x` is a centre or a place in the world.
+    corner = [next(name for name in (*_SPELLINGS[axis].split(), axis) if name in cells) for axis in "xy"]
+    names = (*corner, "x2", "y2") if corners else (*corner, "w", "h")
     xywh = np.empty((len(cells), 4))
     for n, name in enumerate(names):
         values = cells.numbers(name)
@@ -111,7 +118,7 @@ def _ids(cells: Cells, needed: bool) -> np.ndarray | None:
     if ids is not None and len(ids) and (ids == -1).all():  # How MOTChallenge writes detections.
         ids = None
     if ids is None and needed and len(cells):
-        raise McmotError(f"{cells.origin} has no ids. Labels and tracks need an `id` column that names each vehicle.")
+        raise McmotError(f"{cells.origin} {NO_IDS}")
     return np.zeros(0, np.int64) if ids is None and needed else ids
 
 
@@ -122,26 +129,23 @@ def _flags(cells: Cells, name: str) -> np.ndarray:
     return index % 2 == 1
 
 
-def check_frames(boxes: Boxes, cells: Cells, *, repeats: str) -> Boxes:
-    """Hold the limit on boxes in a frame, and "allow", "refuse" or "drop" the repeats of an id in one."""
-    camera = boxes.recording.codes.astype(np.int64) * len(boxes.camera.categories) + boxes.camera.codes
-    key = camera * (MAX_FRAME + 1) + boxes.frame
-    rising = np.sort(key)
-    if (crowded := rising[MAX_BOXES_IN_FRAME:] == rising[: max(len(key) - MAX_BOXES_IN_FRAME, 0)]).any():
-        cause = f"that frame has more than the limit of {MAX_BOXES_IN_FRAME:,} boxes."
-        cells.refuse(key == rising[crowded.argmax()], "frame", cause)
+def check_repeats(boxes: Boxes, where: Callable[[int], str], repeats: Repeats) -> Boxes:
+    """Deal with an id that is in one frame twice. `where` names a row."""
     if boxes.id is None or repeats == "allow":
         return boxes
+    camera = boxes.recording.codes.astype(np.int64) * len(boxes.camera.categories) + boxes.camera.codes
+    frame = pd.factorize(camera * (MAX_FRAME + 1) + boxes.frame)[0]
+    if (crowded := np.bincount(frame) > MAX_FRAME_BOXES).any():  # Scoring compares every pair of boxes in a frame.
+        row = int((frame == crowded.argmax()).argmax())
+        raise McmotError(f"{where(row)}: frame {boxes.frame[row]} is past the limit of {MAX_FRAME_BOXES:,} boxes.")
     vehicle, vehicles = pd.factorize(boxes.id)
-    pair = pd.factorize(key)[0] * len(vehicles) + vehicle
+    pair = frame * len(vehicles) + vehicle
     if np.diff(np.sort(pair)).all():
         return boxes
     repeated = pd.Index(pair).duplicated()
+    row = int(repeated.argmax())
+    fault = f"{where(row)}: id {boxes.id[row]} is in frame {boxes.frame[row]} twice."
     if repeats == "refuse":
-        cells.refuse(repeated, "id", "an earlier row has that id in the same frame. A vehicle has one box a frame.")
-    first = int(repeated.argmax())
-    log.warning(
-        "%s: id %d is in frame %d twice. Of %d such rows, each id keeps its first.",
-        *(cells.where(first), boxes.id[first], boxes.frame[first], repeated.sum()),
-    )
+        raise McmotError(f"{fault} A track has one box a frame: remove one, or give it another id.")
+    log.warning("%s Each id keeps its first row in a frame, which leaves out %d.", fault, repeated.sum())
     return boxes.take(~repeated)

@@ -58,6 +58,10 @@ class Cells:
             return self
         return replace(self, table=self.table.filter(rows), locate=lambda n: self.locate(int(np.flatnonzero(rows)[n])))
 
+    def with_exact_names(self, table: pa.Table) -> "Cells":
+        """The same rows in a table whose names are to be taken as they stand."""
+        return Cells(table, self.origin, self.locate)
+
     def blank(self, name: str) -> np.ndarray:
         """Which cells of a column are empty."""
         column = self._column(name)

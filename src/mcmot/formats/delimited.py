@@ -20,6 +20,7 @@ from mcmot.locations import Location
 _SEPARATORS = ",;\t| "
 _HEAD_BYTES = 65_536
 _HEAD_LINES = 100
+_NUMBER = re.compile(r'\s*"?[-+]?(\d+([.,]\d*)?|[.,]\d+|nan)(e[-+]?\d+)?"?\s*', re.IGNORECASE)
 
 
 class TextCells(Cells):
@@ -36,7 +37,7 @@ def read_text_table(location: Location, required: Set[str], aliases: Mapping[str
 
 def parse_text_table(data: bytes, origin: str, required: Set[str], aliases: Mapping[str, str]) -> Cells:
     """`read_text_table` for bytes at hand."""
-    lines = first_lines(data, origin)
+    lines = _first_lines(data, origin)
     readings = [
         (
             number,
@@ -51,21 +52,35 @@ def parse_text_table(data: bytes, origin: str, required: Set[str], aliases: Mapp
     if missing := sorted(required - {*names}):
         nearest = f"Line {number + 1} lacks {', '.join(missing)}." if required & {*names} else "No line names them."
         raise McmotError(f"{origin} needs a header with the columns {', '.join(sorted(required))}. {nearest}")
-    return parse_rows(data, origin, names, separator, skip=number + 1)
+    return _parse_rows(data, origin, names, separator, skip=number + 1)
 
 
-def first_lines(data: bytes, origin: str) -> list[str]:
-    """The top of a UTF-8 file."""
+def parse_headerless(data: bytes, origin: str) -> Cells | None:
+    """The rows of a file whose first line is all numbers, as `column 1`, `column 2`, ...; else None."""
+    first = next((line for line in _first_lines(data, origin) if line.strip()), "")
+    for separator in ";\t, ":
+        values = first.split(separator.strip(" ") or None)
+        if len(values) > 1 and all(_NUMBER.fullmatch(value) for value in values):
+            return _parse_rows(data, origin, [f"column {n + 1}" for n in range(len(values))], separator, skip=0)
+    return None
+
+
+def decoded(data: bytes, origin: str) -> str:
+    """UTF-8 text, less a byte-order mark and a last character that is cut short."""
     try:
-        text = codecs.getincrementaldecoder("utf-8-sig")().decode(data[:_HEAD_BYTES])
+        text = codecs.getincrementaldecoder("utf-8-sig")().decode(data)
     except UnicodeDecodeError as error:
         raise _not_utf8(origin) from error
     if "\0" in text:
         raise _not_utf8(origin)
-    return re.split(r"\r\n?|\n", text)[:_HEAD_LINES]
+    return text
 
 
-def parse_rows(data: bytes, origin: str, names: Sequence[str], separator: str, skip: int = 0) -> Cells:
+def _first_lines(data: bytes, origin: str) -> list[str]:
+    return re.split(r"\r\n?|\n", decoded(data[:_HEAD_BYTES], origin))[:_HEAD_LINES]
+
+
+def _parse_rows(data: bytes, origin: str, names: Sequence[str], separator: str, skip: int) -> Cells:
     """The rows after the first `skip` lines, as text columns of these names."""
     if separator == " ":
         data = re.sub(rb"(?m)^[ \t]+|[ \t]+(?=[ \t\r\n]|\Z)", b"", data).replace(b"\t", b" ")
@@ -143,3 +158,16 @@ def _safe_column(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
         encoded = column.cast(pa.string()).combine_chunks().dictionary_encode()
         return pa.array(map(cell_text, encoded.dictionary.to_pylist()), pa.string()).take(encoded.indices)
     return column
+
+
+def fixed_point(values: np.ndarray, digits: int) -> pa.Array:
+    """Numbers that are written with exactly this many decimals."""
+    return pa.array(np.ascontiguousarray(values)).cast(pa.decimal128(38, digits), safe=False)
+
+
+def headerless_text(columns: Sequence[np.ndarray | pa.Array], separator: str) -> bytes:
+    """Rows of numbers."""
+    stream = pa.BufferOutputStream()
+    options = pacsv.WriteOptions(include_header=False, delimiter=separator)
+    pacsv.write_csv(pa.table(list(columns), [""] * len(columns)), stream, options)
+    return stream.getvalue().to_pybytes()

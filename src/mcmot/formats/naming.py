@@ -1,5 +1,6 @@
 """Which recording and camera a file's boxes belong to, where its rows do not say."""
 
+from collections.abc import Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,6 +10,8 @@ import pandas as pd
 from mcmot.boxes import Boxes
 from mcmot.columns import text_column
 from mcmot.frames import Frames
+
+Names = tuple[str, str]  # recording and camera
 
 
 @dataclass(frozen=True)
@@ -21,40 +24,42 @@ class Setting:
     camera: str | None = None
 
     @cached_property
-    def cameras(self) -> dict[tuple[str, str], np.ndarray]:
+    def cameras(self) -> dict[Names, np.ndarray]:
         """The rows of `frames` for each (recording, camera)."""
         return {} if self.frames is None else self.frames.camera_rows()
 
     def cameras_of(self, recording: str) -> list[str]:
         return [camera for own, camera in self.cameras if own == recording]
 
-    def choose(self, said: tuple[str, str], hints: tuple[str, str], *, alone: bool) -> tuple[str, str]:
-        """Complete the (recording, camera) that rows `said`, where "" is missing.
+    def choose(self, said: Names, hints: Names, all_hints: Set[Names]) -> Names:
+        """Complete the names that rows `said`, where "" is missing.
 
         The caller's names come first, then the one camera of `frames` that fits, then the file's `hints`.
-        Only a file that came `alone` may be given to a camera that its hints do not name.
+        `all_hints` are those of every file being read: what they keep apart is never given one name.
         """
         recording, camera = said[0] or self.recording, said[1] or self.camera
+        one_recording = len({own[0] for own in all_hints}) == 1
         fitting = [own for own in self.cameras if recording in (None, own[0]) and camera in (None, own[1])]
-        hinted = (
+        found = (
             [own for own in fitting if own == hints]
-            or [own for own in fitting if own[1] == hints[1] and (alone or hints[0] == hints[1])]
+            or [own for own in fitting if own[1] == hints[1] and (one_recording or hints[0] == hints[1])]
             or [own for own in fitting if own[0] == hints[0] == hints[1]]
+            or (fitting if len(all_hints) == 1 else [])
         )
-        if len(found := hinted or (fitting if alone else [])) == 1:
+        if len(found) == 1:
             return found[0]
-        if alone and len(recordings := {own[0] for own in self.cameras}) == 1:
+        if one_recording and len(recordings := {own[0] for own in self.cameras}) == 1:
             recording = recording or recordings.pop()
         return recording or hints[0], camera or hints[1]
 
 
-def named(boxes: Boxes, hints: tuple[str, str], setting: Setting, *, alone: bool) -> Boxes:
+def named(boxes: Boxes, hints: Names, all_hints: Set[Names], setting: Setting) -> Boxes:
     """The boxes with a name in place of each ""."""
     recordings, cameras = list(boxes.recording.categories), list(boxes.camera.categories)
     if "" not in recordings + cameras:
         return boxes
     rows, keys = pd.factorize(boxes.recording.codes.astype(np.int64) * len(cameras) + boxes.camera.codes)
     said = [(recordings[key // len(cameras)], cameras[key % len(cameras)]) for key in keys]
-    chosen = [setting.choose(own, hints, alone=alone) for own in said]
+    chosen = [setting.choose(own, hints, all_hints) for own in said]
     recording, camera = (text_column([own[n] for own in chosen])[rows] for n in (0, 1))
     return replace(boxes, recording=recording, camera=camera)
