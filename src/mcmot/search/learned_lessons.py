@@ -1,0 +1,103 @@
+"""A labelled scene, taken through the tracker one stage at a time to give each stage its examples."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mcmot.boxes import Boxes
+from mcmot.config.learned import LearnedSettings
+from mcmot.scoring import match_boxes
+from mcmot.search.learned_trees import Examples
+from mcmot.tracking.learned.context import link_features
+from mcmot.tracking.learned.false_boxes import box_features
+from mcmot.tracking.learned.gaps import Guesses, guesses
+from mcmot.tracking.learned.links import Chains, Links
+from mcmot.tracking.learned.pairs import candidate_pairs, pair_features
+from mcmot.tracking.learned.rejoin import join_candidates, join_features
+from mcmot.tracking.learned.scene import Scene
+from mcmot.tracking.learned.tracker import JOIN_PASSES, LINK_PASSES, Tracker
+
+STAGES = ("pairs", *LINK_PASSES, *JOIN_PASSES, "real", "fill")
+_SETTINGS = LearnedSettings()
+
+
+@dataclass(eq=False)
+class Lesson:
+    """Call `examples` and then `advance` for each of STAGES in order."""
+
+    scene: Scene
+    vehicle: np.ndarray  # (N,) each box's true id; -1 for a false box
+    missed: Boxes  # the labels that no box matches
+    links: Links
+    chains: Chains
+    joins: Links
+
+    @staticmethod
+    def of(scene: Scene, labels: Boxes, vehicle: np.ndarray | None = None) -> "Lesson":
+        """`vehicle` is the true id of each of the view's boxes; by default that of the label it overlaps."""
+        matching = match_boxes(replace(scene.view.boxes, id=None), labels)
+        if vehicle is None:
+            vehicle = np.append(np.unique(labels.id, return_inverse=True)[1], -1)[matching.label_of_box]
+        none = Links(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
+        missed = labels.take(matching.box_of_label < 0)
+        return Lesson(scene, vehicle[scene.rows], missed, none, none.choose(0.5, len(scene)), none)
+
+    def examples(self, stage: str, tracker: Tracker) -> tuple[Examples, np.ndarray]:
+        """A stage's rows, and where in the image each one is."""
+        scene = self.scene
+        if stage == "real":
+            return _rows(box_features(scene, self.chains), 0.0, self.vehicle >= 0, self._has_scores()), tracker.places()
+        if stage == "fill":
+            guessed = guesses(scene, self.chains, _SETTINGS.max_fill_seconds)
+            return _rows(guessed.features, 0.0, self._hits(guessed), self._has_scores()), guessed.place
+        if stage == "pairs":
+            source, target = candidate_pairs(scene)
+            pairs, features = Links(source, target, np.zeros(len(source))), pair_features(scene, source, target)
+        elif stage in LINK_PASSES:
+            pairs, features = self.links, link_features(scene, self.links)
+        else:
+            pairs, features = self.joins, join_features(scene, self.links, self.chains, self.joins)
+        eligible = np.ones(len(scene), bool) if stage not in JOIN_PASSES else self.chains.preceding < 0
+        truth = _next_of_vehicle(self.vehicle, eligible)[pairs.source] == pairs.target
+        # Whether two false boxes are linked matters to nobody.
+        counts = (self.vehicle[pairs.source] >= 0) | (self.vehicle[pairs.target] >= 0)
+        return _rows(features, pairs.logit, truth, counts), tracker.ends(pairs)
+
+    def advance(self, stage: str, tracker: Tracker) -> None:
+        """Run a stage whose trees the tracker now has."""
+        if stage == "pairs":
+            self.links = tracker.first_links()
+        elif stage in LINK_PASSES:
+            self.links = tracker.relink(stage, self.links)
+        elif stage in JOIN_PASSES:
+            self.joins = tracker.rescore_joins(stage, self.links, self.chains, self.joins)
+        if stage == LINK_PASSES[-1]:
+            self.chains = self.links.choose(_SETTINGS.link_probability, len(self.scene))
+            self.joins = join_candidates(self.scene, self.chains, _SETTINGS.max_gap_seconds)
+        if stage == JOIN_PASSES[-1]:
+            self.chains = self.chains.joined(self.joins.choose(_SETTINGS.rejoin_probability, len(self.scene)))
+
+    def _has_scores(self) -> bool:
+        return bool((self.scene.view.boxes.confidence < 1).any())
+
+    def _hits(self, guessed: Guesses) -> np.ndarray:
+        """Which guessed boxes would find a vehicle that was missed."""
+        view = self.scene.view
+        beside = view.boxes.take(self.scene.rows[guessed.source])
+        frame = view.frames.frame[self.scene.frame_rows[guessed.step]]
+        drawn = Boxes(beside.recording, beside.camera, frame, guessed.pixels(self.scene))
+        return match_boxes(drawn, self.missed).label_of_box >= 0
+
+
+def _rows(features: np.ndarray, prior: np.ndarray | float, truth: np.ndarray, counts: np.ndarray | bool) -> Examples:
+    return Examples(features, prior + np.zeros(len(truth)), truth, counts * np.ones(len(truth)))
+
+
+def _next_of_vehicle(vehicle: np.ndarray, eligible: np.ndarray) -> np.ndarray:
+    """For each box, the first later box of its vehicle among the eligible ones, or -1."""
+    order = np.argsort(vehicle, kind="stable")
+    slots = np.flatnonzero(eligible[order])
+    later = np.append(order[slots], -1)[np.searchsorted(slots, np.arange(len(order)), side="right")]
+    following = np.empty(len(vehicle), np.int64)
+    following[order] = np.where((vehicle[later] == vehicle[order]) & (vehicle[order] >= 0), later, -1)
+    return following

@@ -1,0 +1,24 @@
+"""`learned` within one camera: links scored by trees that learned traffic in simulation, and chosen all at once."""
+
+from collections.abc import Mapping
+
+from mcmot.config import CameraSettings
+from mcmot.tracking.learned.models import Refinement, shipped
+from mcmot.tracking.learned.scene import Scene
+from mcmot.tracking.learned.tracker import Tracker
+from mcmot.tracking.learned.windows import Outcome, Window, plan_windows, stitch
+from mcmot.views import View
+
+__all__ = ["track_camera"]
+
+
+def track_camera(view: View, settings: CameraSettings, models: Mapping[str, bytes]) -> View:
+    """The view with ids from 1, false boxes dropped and gaps filled. `models` may hold trees that `tune` fitted."""
+
+    def track_window(window: Window) -> Outcome:
+        scene = Scene.of(window.cut(view))
+        tracker = Tracker(scene, shipped(), Refinement.of(scene, models))
+        return Outcome.of(scene, tracker.verdict(tracker.chains(tracker.links(), settings), settings))
+
+    windows = plan_windows(view, settings.max_gap_seconds)
+    return stitch(view, windows, map(track_window, windows))

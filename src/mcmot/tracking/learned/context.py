@@ -1,0 +1,73 @@
+"""Everything that the last pass's tracks say about each candidate link."""
+
+import numpy as np
+
+from mcmot.tracking.learned.appearance import appearance_features
+from mcmot.tracking.learned.assignment import marginal_logits, margins
+from mcmot.tracking.learned.flow import flow_features
+from mcmot.tracking.learned.kernels import sigmoid
+from mcmot.tracking.learned.links import Chains, Links
+from mcmot.tracking.learned.motion import best_triplets, continuation, trail_likeness, trails
+from mcmot.tracking.learned.pairs import pair_features
+from mcmot.tracking.learned.scene import Scene
+from mcmot.tracking.learned.traffic import company, gap_features, tempo
+
+# Between passes even doubtful links are drawn, since the trees are told how doubtful each is.
+_DRAFT_PROBABILITY = 0.1
+
+
+def link_features(scene: Scene, links: Links) -> np.ndarray:
+    """(P, F) for one more pass over scored links."""
+    source, target, count = links.source, links.target, len(scene)
+    marginal = marginal_logits(source, target, links.logit, count)
+    belief = sigmoid((links.logit + marginal) / 2)
+    leaving, arriving = np.bincount(source, belief, count), np.bincount(target, belief, count)
+    draft = links.choose(_DRAFT_PROBABILITY, count)
+    expected_before, best_before = best_triplets(scene.boxes, source, target, belief)
+    expected_after, best_after = best_triplets(scene.boxes, target, source, belief)
+    steadiness = np.log(1e-4 + expected_before) + np.log(1e-4 + expected_after)
+    drawn = draft.following[source] == target
+    columns = [
+        links.logit,
+        marginal,
+        drawn,
+        leaving[source] - belief,
+        arriving[target] - belief,
+        expected_before,
+        expected_after,
+        best_before,
+        best_after,
+        steadiness,
+    ]
+    return np.hstack(
+        [
+            np.array(columns, np.float32).T,
+            margins(source, target, links.logit, -8.0, count),
+            margins(source, target, steadiness, -19.0, count),
+            track_features(scene, draft, Links(source, target, (links.logit + marginal) / 2), source, target),
+        ]
+    )
+
+
+def track_features(scene: Scene, chains: Chains, known: Links, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """(P, F) for any pairs of boxes, given the tracks so far and the scored links behind them."""
+    boxes = scene.boxes
+    past, future = trails(boxes, chains)
+    # How hard this camera is: the mean belief in its links, and their mean speed.
+    moving = chains.probability * (future["speed"] > 1)
+    camera = np.array([moving @ chains.probability, moving @ np.minimum(future["speed"], 40)]) / (moving.sum() + 1)
+    return np.hstack(
+        [
+            pair_features(scene, source, target),
+            continuation(boxes, past, source, target),
+            continuation(boxes, future, target, source),
+            trail_likeness(past, future, source, target),
+            flow_features(scene, known, chains.track, source, target),
+            company(boxes, scene.in_frame, chains.following, chains.probability, source, target),
+            company(boxes, scene.in_frame, chains.preceding, chains.probability_before, target, source),
+            tempo(boxes, past, future, chains.following, source, target),
+            gap_features(boxes, scene.starts, scene.step_time, source, target),
+            np.broadcast_to(camera.astype(np.float32), (len(source), 2)),
+            appearance_features(scene, chains, source, target),
+        ]
+    )

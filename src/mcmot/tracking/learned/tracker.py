@@ -1,0 +1,110 @@
+"""The stages that turn a scene into tracks. Each puts a question to trees, and acts on the answer."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mcmot.config.learned import LearnedSettings
+from mcmot.tracking.learned.context import link_features
+from mcmot.tracking.learned.false_boxes import box_features, doubles
+from mcmot.tracking.learned.gaps import Guesses, guesses
+from mcmot.tracking.learned.kernels import sigmoid
+from mcmot.tracking.learned.links import Chains, Links
+from mcmot.tracking.learned.models import Forests, Refinement, with_place
+from mcmot.tracking.learned.pairs import candidate_pairs, pair_features
+from mcmot.tracking.learned.rejoin import join_candidates, join_features
+from mcmot.tracking.learned.scene import Scene
+
+LINK_PASSES = ("links-1", "links-2", "links-3", "links-4", "links-5")
+JOIN_PASSES = ("joins-1", "joins-2")
+# Pairs below this are not looked at again.
+LEAST_LOGIT = -7.0
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """What became of a scene's boxes, and the boxes added to it."""
+
+    track: np.ndarray  # (N,) numbered from 0
+    kept: np.ndarray  # (N,) bool
+    added_beside: np.ndarray  # (A,) a box of the same track
+    added_step: np.ndarray  # (A,)
+    added_xywh: np.ndarray  # (A, 4) in pixels
+
+
+@dataclass(frozen=True, eq=False)
+class Tracker:
+    """A scene with the trees that judge it. A stage that has no trees changes nothing."""
+
+    scene: Scene
+    forests: Forests
+    refinement: Refinement | None = None
+
+    def links(self) -> Links:
+        """The scored candidate links after every pass. No setting changes them."""
+        links = self.first_links()
+        for stage in LINK_PASSES:
+            links = self.relink(stage, links)
+        return links
+
+    def first_links(self) -> Links:
+        """The candidate links, scored by their two boxes alone."""
+        source, target = candidate_pairs(self.scene)
+        logit = self.forests["pairs"](pair_features(self.scene, source, target))
+        return Links(source, target, logit).above(LEAST_LOGIT)
+
+    def relink(self, stage: str, links: Links) -> Links:
+        """The links scored once more, in the light of the tracks that they give."""
+        if stage not in self.forests:
+            return links
+        logit = self.judge(stage, link_features(self.scene, links), links.logit, self.ends(links))
+        return replace(links, logit=logit).above(LEAST_LOGIT)
+
+    def rescore_joins(self, stage: str, links: Links, chains: Chains, joins: Links) -> Links:
+        """The joins between tracks, scored once more."""
+        if stage not in self.forests:
+            return joins
+        logit = self.judge(stage, join_features(self.scene, links, chains, joins), joins.logit, self.ends(joins))
+        return replace(joins, logit=logit).above(LEAST_LOGIT / 2 - 1)
+
+    def chains(self, links: Links, settings: LearnedSettings) -> Chains:
+        """The tracks that scored links give, rejoined across long gaps."""
+        chains = links.choose(settings.link_probability, len(self.scene))
+        joins = join_candidates(self.scene, chains, settings.max_gap_seconds)
+        for stage in JOIN_PASSES:
+            joins = self.rescore_joins(stage, links, chains, joins)
+        return chains.joined(joins.choose(settings.rejoin_probability, len(self.scene)))
+
+    def verdict(self, chains: Chains, settings: LearnedSettings) -> Verdict:
+        """The tracks with false boxes dropped and gaps filled."""
+        scene, none = self.scene, np.zeros(0, np.int64)
+        confidence = scene.view.boxes.confidence[scene.rows]
+        if (confidence >= 1).all():  # labels, not detections: each is a vehicle, and a gap is one out of sight
+            return Verdict(chains.track, np.ones(len(scene), bool), none, none, np.zeros((0, 4)))
+        real = sigmoid(self.judge("real", box_features(scene, chains), 0.0, self.places()))
+        kept = (real >= settings.keep_probability) | ((confidence >= settings.sure_score) & ~doubles(scene))
+        guessed = guesses(scene, chains, settings.max_fill_seconds)
+        drawn = sigmoid(self.judge("fill", guessed.features, 0.0, guessed.place)) > settings.fill_probability
+        drawn &= kept[guessed.source] & kept[chains.following[guessed.source]] & self._may_draw(guessed)
+        beside = guessed.source[drawn]
+        return Verdict(chains.track, kept, beside, guessed.step[drawn], guessed.pixels(scene)[drawn])
+
+    def judge(self, stage: str, features: np.ndarray, prior: np.ndarray | float, place: np.ndarray) -> np.ndarray:
+        """A stage's logits: the prior, corrected by the shipped trees and then by any fitted on labels."""
+        logit = prior + self.forests[stage](features)
+        if self.refinement is not None and stage in self.refinement.forests:
+            logit += self.refinement.forests[stage](with_place(features, logit, place, self.refinement.camera))
+        return logit
+
+    def places(self) -> np.ndarray:
+        """(N, 4) each box's centre and size."""
+        return np.column_stack([self.scene.boxes[name] for name in "xywh"])
+
+    def ends(self, links: Links) -> np.ndarray:
+        """(P, 6) where each pair starts and ends, and its displacement."""
+        centre = self.places()[:, :2]
+        return np.hstack([centre[links.source], centre[links.target], centre[links.target] - centre[links.source]])
+
+    def _may_draw(self, guessed: Guesses) -> np.ndarray:
+        """Only labels can show that a detector finds vehicles later than they appear."""
+        return ~guessed.beyond | (self.refinement is not None and "fill" in self.refinement.forests)
