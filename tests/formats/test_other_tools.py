@@ -59,7 +59,7 @@ def test_a_motchallenge_folder_gives_times_and_leaves_out_ignored_rows(folder):
 
 
 def test_motchallenge_detections_have_scores_and_no_ids(folder):
-    boxes = read_boxes(folder({"a.txt": "1,-1,1,1,5,5,0.9,-1,-1,-1\n1,-1,9,9,5,5,0.4,-1,-1,-1\n"}) / "a.txt")
+    boxes = read_boxes(folder({"a.txt": "Title\n1,-1,1,1,5,5,0.9,-1,-1,-1,\n1,-1,9,9,5,5,0.4,-1,-1,-1,\n"}) / "a.txt")
     assert boxes.id is None
     assert boxes.score.tolist() == [0.9, 0.4]
 

@@ -85,11 +85,12 @@ def test_a_bad_row_is_named_by_its_line_and_its_cause(saved, row, message):
         ("frame,cx,cy,w,h\n1,1,1,5,5\n", "Line 1 lacks x, y"),
         ("frame,x,y\n1,1,1\n", "no box sizes"),
         ("frame,x,X,y,w,h\n1,1,2,1,5,5\n", "two columns for `x`"),
-        ("", "needs a header"),
+        ("", "is empty"),
+        ("\n", "needs a header"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (CLEAN.encode("big5"), "not UTF-8"),
         ("frame,x,y,w,h,id\n" + "1,1,1,5,5,1\n" * (MAX_FRAME_BOXES + 1), "past the limit"),
-        ('frame,x,y,w,h,embedding\n1,1,1,5,5,"[1, 2]"\n1,1,1,5,5,"[1]"\n', "line 3.*must hold 2 numbers"),
+        ('frame,x,y,w,h,id,embedding\n1,1,1,5,5,1,"[1, 2]"\n1,1,1,5,5,2,"[1]"\n', "line 3.*must hold 2 numbers"),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -102,6 +103,10 @@ def test_labels_keep_the_first_row_of_a_repeated_id_and_say_so(saved, caplog, mo
     monkeypatch.setattr(logging.getLogger("mcmot"), "propagate", True)
     assert read_labels(saved(CLEAN + "day,007,1,9,9,9,9,7\n")).to_pandas().to_dict("list") == EXPECTED
     assert "line 5: id 7 is in frame 1 twice" in caplog.text
+
+
+def test_cameras_saved_as_floats_are_the_whole_numbers(saved):
+    assert list(read_boxes(saved("camera,frame,x,y,w,h\n0.0,1,1,1,5,5\n10.0,1,1,1,5,5\n")).camera) == ["0", "10"]
 
 
 def test_labels_need_ids(saved):

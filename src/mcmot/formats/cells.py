@@ -102,15 +102,15 @@ class Cells:
         """A text column; numbers become their digits. Only an `optional` one may have empty cells."""
         column = self._cast(self._column(name), pa.string(), name, "it must be text.")
         encoded = pc.fill_null(column, "").combine_chunks().dictionary_encode()
-        distinct = text_column([self.read_name(text) or None for text in encoded.dictionary.to_pylist()])
+        distinct = text_column([text or None for text in self.read_names(encoded.dictionary.to_pylist())])
         names = distinct[np.asarray(encoded.indices)]
         if not optional:
             self.refuse(names.codes < 0, name, "every row needs one.")
         return names
 
-    def read_name(self, text: str) -> str:
-        """The name that a cell stands for."""
-        return text
+    def read_names(self, texts: list[str]) -> list[str]:
+        """The names that a column's distinct cells stand for."""
+        return texts
 
     def vectors(self, name: str) -> np.ndarray:
         """(N, D) finite float32, from lists or from text such as "[0.1, 0.2]"."""

@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -14,7 +15,7 @@ import pyarrow.csv as pacsv
 
 from mcmot.errors import McmotError
 from mcmot.formats.cells import Cells, plain_headers
-from mcmot.formats.names import cell_text, from_cell_text
+from mcmot.formats.names import FLOAT_NAME, cell_text, from_cell_text
 from mcmot.locations import Location
 
 _SEPARATORS = ",;\t| "
@@ -26,8 +27,11 @@ _NUMBER = re.compile(r'\s*"?[-+]?(\d+([.,]\d*)?|[.,]\d+|nan)(e[-+]?\d+)?"?\s*', 
 class TextCells(Cells):
     """Cells of a text file, where names may be padded or guarded against spreadsheets."""
 
-    def read_name(self, text: str) -> str:
-        return from_cell_text(text.strip())
+    def read_names(self, texts: list[str]) -> list[str]:
+        texts = [text.strip() for text in texts]
+        if all(FLOAT_NAME.fullmatch(text) for text in texts):  # A column of whole numbers, saved as floats.
+            return [text.removesuffix(".0") for text in texts]
+        return [from_cell_text(text) for text in texts]
 
 
 def read_text_table(location: Location, required: Set[str], aliases: Mapping[str, str] | None = None) -> Cells:
@@ -55,13 +59,16 @@ def parse_text_table(data: bytes, origin: str, required: Set[str], aliases: Mapp
     return _parse_rows(data, origin, names, separator, skip=number + 1)
 
 
-def parse_headerless(data: bytes, origin: str) -> Cells | None:
-    """The rows of a file whose first line is all numbers, as `column 1`, `column 2`, ...; else None."""
-    first = next((line for line in _first_lines(data, origin) if line.strip()), "")
-    for separator in ";\t, ":
-        values = first.split(separator.strip(" ") or None)
-        if len(values) > 1 and all(_NUMBER.fullmatch(value) for value in values):
-            return _parse_rows(data, origin, [f"column {n + 1}" for n in range(len(values))], separator, skip=0)
+def parse_headerless(data: bytes, origin: str, header_word: str) -> Cells | None:
+    """The rows from the first line that is mostly numbers, as `column 1`, ...; None if a header comes before it."""
+    for number, line in enumerate(_first_lines(data, origin)):
+        for separator in ";\t, ":
+            values = line.split(separator.strip(" ") or None)
+            if len(values) > 2 and any(value.strip(' "').lower().startswith(header_word) for value in values):
+                return None
+            if sum(bool(_NUMBER.fullmatch(value)) for value in values) > max(len(values) / 2, 2):
+                cells = _parse_rows(data, origin, [f"column {n + 1}" for n in range(len(values))], separator, number)
+                return cells if values[-1].strip() else replace(cells, table=cells.table.remove_column(len(values) - 1))
     return None
 
 

@@ -18,6 +18,8 @@ _TABLES = (".csv", ".tsv", ".txt", ".xml", ".parquet")
 def read_parts(place: Location, setting: Setting) -> list[Part]:
     """One part for each file, or for each camera of YOLO text."""
     files = _box_files(place) if place.is_folder() else [place]
+    if files == [place] and place.info().size == 0:
+        raise McmotError(f"{place} is empty.")
     sequences = [file for file in files if motchallenge.is_in_sequence(file)]
     if sequences:
         files = [file for file in sequences if file.stem == "gt"] or sequences
@@ -70,10 +72,10 @@ def _read_file(file: Location, hints: Names, setting: Setting) -> Part:
 
 
 def _numeric_rows(data: bytes, file: Location) -> Cells | None:
-    """The rows of a text file with no header. An empty one is a camera that saw nothing."""
+    """The rows of a text file with no header. An empty one in a folder is a camera that saw nothing."""
     if not data or data.isspace():
         return Cells(pa.table(dict.fromkeys(motchallenge.COLUMNS, pa.array([], pa.string()))), str(file), str)
-    cells = parse_headerless(data, str(file))
+    cells = parse_headerless(data, str(file), "frame")
     if cells is not None and not 6 <= cells.table.num_columns <= len(motchallenge.COLUMNS):
         raise McmotError(
             f"{file} has no header and {cells.table.num_columns} columns. MOTChallenge text has 6 to 10 "

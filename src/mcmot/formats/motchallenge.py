@@ -50,7 +50,7 @@ def sequence_file(file: Location) -> Location | None:
 def _frame_rate(about: Location) -> float | None:
     settings = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
     try:
-        settings.read_string(about.read_bytes().decode("utf-8-sig"), about.name)
+        settings.read_file(about.read_bytes().decode("utf-8-sig").splitlines(), about.name)
         rate = settings.getfloat("Sequence", "frameRate", fallback=None)
     except (configparser.Error, ValueError) as error:
         raise McmotError(f"{about} needs a [Sequence] section in UTF-8 whose frameRate is a number: {error}") from error

@@ -6,7 +6,8 @@ from urllib.parse import unquote
 _UNSAFE_IN_FILE_NAME = re.compile(
     r'[\x00-\x1f\x7f<>:"/\\|?*%]|^[.~ -]|[. ]\Z|^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|\Z)).', re.IGNORECASE
 )
-_FORMULA = re.compile(r"'*[=+\-@\s]")
+FLOAT_NAME = re.compile(r"[0-9]+\.0")
+_FORMULA = re.compile(rf"'*([=+\-@\s]|{FLOAT_NAME.pattern}\Z)")
 
 
 def file_name(name: str) -> str:
@@ -20,7 +21,7 @@ def from_file_name(name: str) -> str:
 
 
 def cell_text(name: str) -> str:
-    """The name behind an apostrophe, where a spreadsheet would take it for a formula."""
+    """The name behind an apostrophe, where a spreadsheet would take it for a formula or drop a part of it."""
     return f"'{name}" if _FORMULA.match(name) else name
 
 
