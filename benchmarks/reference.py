@@ -46,7 +46,9 @@ def simulated_appearance(split: str, table: str, level: str) -> Path:
 def write_results(name: str, markdown: str) -> None:
     """Write `results/<name>.md`, closed by the command and the hardware, and print it."""
     module = sys.modules["__main__"].__spec__
-    command = " ".join(["python -m", module.name if module else f"benchmarks.{name}", *sys.argv[1:]])
+    command = " ".join(
+        ["python -m", module.name.removesuffix(".__main__") if module else f"benchmarks.{name}", *sys.argv[1:]]
+    )
     text = f"{markdown.strip()}\n\nWritten by `{command}` on {_hardware()}.\n"
     (PROJECT / "results" / f"{name}.md").write_text(text)
     print(text)

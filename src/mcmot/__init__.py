@@ -3,13 +3,14 @@
 from importlib import import_module
 from typing import Any
 
-from mcmot.errors import McmotError
+from mcmot.errors import McmotError, explaining_missing_libraries
 
 _HOMES = {
     "Boxes": "boxes",
     "Config": "config",
     "Tracks": "tracks",
     "demo": "commands.demo",
+    "doctor": "commands.doctor",
     "evaluate": "commands.evaluate",
     "export": "commands.export",
     "extract": "commands.extract",
@@ -35,7 +36,8 @@ __all__ += _HOMES
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'mcmot' has no attribute {name!r}")
-    return getattr(import_module(f"mcmot.{_HOMES[name]}"), name)
+    with explaining_missing_libraries():
+        return getattr(import_module(f"mcmot.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

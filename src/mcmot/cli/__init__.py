@@ -6,7 +6,7 @@ from importlib import import_module
 
 import typer
 
-from mcmot.errors import McmotError
+from mcmot.errors import McmotError, explaining_missing_libraries
 
 # Each module holds `command`: a function, or a Typer group of them.
 _MODULES = {
@@ -23,6 +23,7 @@ _MODULES = {
     "zones": "zones",
     "find": "find",
     "store": "store",
+    "doctor": "doctor",
 }
 
 
@@ -57,7 +58,8 @@ def _show_notes() -> None:
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. An error that the user can mend is shown without a traceback, and exits with 2."""
     try:
-        build_app()(arguments, prog_name="mcmot")
+        with explaining_missing_libraries():
+            build_app()(arguments, prog_name="mcmot")
     except McmotError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

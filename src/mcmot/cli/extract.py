@@ -61,16 +61,11 @@ def command(
 
 
 def print_extraction(done: "Extraction", dry_run: bool = False) -> None:
-    print(
-        f"{'Would use' if dry_run else 'Feature set'} `{done.features}` in {done.store}: {done.frames:,} frames; "
-        + (
-            f"to detect {done.detected:,}, to embed {done.embedded:,}"
-            if dry_run
-            else f"detected {done.detected:,}, embedded {done.embedded:,}"
-        )
-        + f", reused {done.reused:,}"
-        + (f"; {done.nodes} nodes did the work." if done.nodes > 1 else ".")
-    )
+    verbs = ("would detect", "embed", "and reuse") if dry_run else ("detected", "embedded", "reused")
+    counts = (done.detected, done.embedded, done.reused)
+    work = ", ".join(f"{verb} {count:,}" for verb, count in zip(verbs, counts, strict=True))
+    nodes = f" on {done.nodes} nodes" if done.nodes > 1 else ""
+    print(f"Feature set `{done.features}` in {done.store}: {done.frames:,} frames; {work}{nodes}.")
 
 
 def exit_if_incomplete(done: "Extraction") -> None:

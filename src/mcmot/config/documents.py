@@ -1,6 +1,7 @@
 """Reading a YAML file into validated settings, with messages in the user's terms."""
 
 import difflib
+import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from mcmot.locations import Location
 MAX_BYTES = 2_000_000
 MAX_DEPTH = 16
 MAX_VALUES = 500_000
+_TEXT = "tag:yaml.org,2002:str"
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -34,7 +36,7 @@ def parse_yaml(data: bytes, origin: str) -> dict[str, Any]:
         document = {} if root is None else loader.construct_document(root)
     except RecursionError:
         raise McmotError(f"{origin} nests deeper than the limit of {MAX_DEPTH} levels.") from None
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
         raise McmotError(f"{origin} is not valid YAML: {error}") from error
     if not isinstance(document, dict):
         raise McmotError(f"{origin} must hold `key: value` lines, such as `method: buffer`.")
@@ -51,7 +53,9 @@ def _check_nodes(root: yaml.Node, origin: str) -> None:
             raise McmotError(f"{origin} nests deeper than the limit of {MAX_DEPTH} levels.")
         if seen > MAX_VALUES:
             raise McmotError(f"{origin} holds more than the limit of {MAX_VALUES:,} values.")
-        if isinstance(node, yaml.SequenceNode):
+        if isinstance(node, yaml.ScalarNode) and re.fullmatch(r"0[0-9]+|[0-9]+(:[0-9]+)+", node.value):
+            node.tag = _TEXT  # YAML would read 010 as eight, and 1:30 as ninety.
+        elif isinstance(node, yaml.SequenceNode):
             pending += [(item, depth + 1) for item in node.value]
         elif isinstance(node, yaml.MappingNode):
             names = set()
@@ -62,7 +66,7 @@ def _check_nodes(root: yaml.Node, origin: str) -> None:
                     raise McmotError(f"{origin}, line {key.start_mark.line + 1}: `{key.value}` is given twice.")
                 names.add(key.value)
                 if key.value != "<<":
-                    key.tag = "tag:yaml.org,2002:str"
+                    key.tag = _TEXT
                 pending.append((value, depth + 1))
 
 

@@ -139,7 +139,10 @@ def index_video(file: Location) -> VideoIndex:
     frame = np.zeros(len(time), np.int64)
     frame[order] = np.arange(1, len(order) + 1)
     span, time = np.nanmax(time) - np.nanmin(time), np.round(time - time[order[0]], 9)
-    last_gap = float(np.median(np.diff(time[order]))) if len(order) > 1 else period
+    gaps = np.diff(time[order]) if len(order) > 1 else np.array([period])
+    last_gap = float(np.median(gaps))
+    # A steady 30 FPS in whole milliseconds reads 0, 33, 67: the second frame is on its tick, though it seems early.
+    is_rounded = tick == Fraction(1, 1000) and np.ptp(gaps) < 0.0015
     cut_short = claimed > span + max(2 * last_gap, 1)
     return VideoIndex(
         frame=frame,
@@ -148,7 +151,7 @@ def index_video(file: Location) -> VideoIndex:
         position=position,
         size=size,
         stamp=np.where(dts == _NO_STAMP, pts, dts),
-        slack_seconds=0.0005 if tick == Fraction(1, 1000) else 0.0,
+        slack_seconds=0.0005 if is_rounded else 0.0,
         seconds=float(time[order[-1]]) + last_gap,
         problem=f"It is cut short: {span + last_gap:.0f} of {claimed:.0f} seconds are there." if cut_short else "",
     )

@@ -62,10 +62,10 @@ class OpenVinoEngine:
     def __init__(self, detector: Detector | None, embedder: Weights | None, cores: int) -> None:
         self.lanes = cores
         if detector is not None:
-            self._detector, self._detect = detector, _Network(detector.weights, cores)
+            self._detector, self.detector_network = detector, _Network(detector.weights, cores)
         if embedder is not None:
             self._crop_size, self._dimensions = embedder.card["size"], embedder.card["dimensions"]
-            self._embed = _Network(embedder, cores)
+            self.embedder_network = _Network(embedder, cores)
 
     def hold(self, images: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
         return images
@@ -78,7 +78,7 @@ class OpenVinoEngine:
         (left, top), (right, bottom) = box.corner, np.subtract(box.canvas, box.scaled) - box.corner
         scaled = cv2.resize(image, box.scaled)
         canvas = cv2.copyMakeBorder(scaled, top, bottom, left, right, cv2.BORDER_CONSTANT, value=(PAD_GREY,) * 3)
-        _, corners, score, label = self._detector.candidates(self._detect(canvas[None]), np)
+        _, corners, score, label = self._detector.candidates(self.detector_network(canvas[None]), np)
         xywh = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]).astype(np.float64)
         keep = np.asarray(cv2.dnn.NMSBoxes(xywh, score, 0, SAME_VEHICLE_IOU), np.int64)
         return self._detector.found(corners[keep], score[keep], label[keep], box)
@@ -87,5 +87,5 @@ class OpenVinoEngine:
         vectors = np.empty((len(regions), self._dimensions), np.float32)
         for n, (image, left, top, right, bottom) in enumerate(regions.tolist()):
             crop = cv2.resize(held[image][top:bottom, left:right], (self._crop_size, self._crop_size))
-            vectors[n] = self._embed(crop[None])[0]
+            vectors[n] = self.embedder_network(crop[None])[0]
         return unit_length(vectors)

@@ -33,13 +33,13 @@ class TorchEngine:
             self._embedder = embedder
 
     @cached_property
-    def _detect(self) -> Callable[[torch.Tensor], torch.Tensor]:
+    def detector_network(self) -> Callable[[torch.Tensor], torch.Tensor]:
         from mcmot.models.checkpoints import DetectorGraph
 
         return self._placed(DetectorGraph(self._detector.weights.path), self._precision)
 
     @cached_property
-    def _embed(self) -> Callable[[torch.Tensor], torch.Tensor]:
+    def embedder_network(self) -> Callable[[torch.Tensor], torch.Tensor]:
         from mcmot.models.reid import load_reid
 
         exact, fast = (self._placed(load_reid(self._embedder.path), kind) for kind in (torch.float32, self._precision))
@@ -64,7 +64,7 @@ class TorchEngine:
         def run(frames: torch.Tensor) -> torch.Tensor:
             pixels = frames.permute(0, 3, 1, 2).to(self._precision)
             scaled = functional.interpolate(pixels, box.scaled[::-1], mode="bilinear")
-            return self._detect(_as_rgb(functional.pad(scaled, (left, right, top, bottom), value=PAD_GREY)))
+            return self.detector_network(_as_rgb(functional.pad(scaled, (left, right, top, bottom), value=PAD_GREY)))
 
         image, corners, score, label = self._detector.candidates(self._in_batches("frames", run, held), torch)
         keep = batched_nms(corners, score, image, SAME_VEHICLE_IOU)
@@ -78,7 +78,7 @@ class TorchEngine:
             return np.zeros((0, self._embedder.card["dimensions"]), np.float32)
 
         def run(batch: torch.Tensor) -> torch.Tensor:
-            return self._embed(_as_rgb(_crops(held, batch, self._embedder.card["size"])))
+            return self.embedder_network(_as_rgb(_crops(held, batch, self._embedder.card["size"])))
 
         vectors = self._in_batches("crops", run, torch.from_numpy(regions).to(self._device))
         return functional.normalize(vectors).cpu().numpy()
