@@ -12,7 +12,7 @@ from mcmot.boxes import BOX, Boxes
 from mcmot.frames import Frames
 from mcmot.scoring import Scores, match_boxes, score
 from mcmot.scoring.assignment import cheapest_assignment, heaviest_matching
-from mcmot.scoring.cross_check import _iou, count_with_motmetrics
+from mcmot.scoring.cross_check import count_with_motmetrics, pairwise_iou
 
 COLUMNS = ["recording", "camera", "frame", *BOX, "id"]
 
@@ -54,7 +54,7 @@ def trackeval_hota(tracks, labels):
                 "num_tracker_ids": found.id.nunique(),
                 "gt_ids": [true.id.to_numpy()[t] for t, _ in frames],
                 "tracker_ids": [found.id.to_numpy()[f] for _, f in frames],
-                "similarity_scores": [_iou(a[t, None], b[None, f]) for t, f in frames],
+                "similarity_scores": [pairwise_iou(a[t, None], b[None, f]) for t, f in frames],
             }
         )
     combined = HOTA().combine_sequences(sequences)
@@ -142,7 +142,7 @@ def test_the_matching_accounts_for_the_counts(across_cameras):
         total.id_matches,
     )
     assert (matching.label_of_box[matching.box_of_label[hit]] == hit).all()
-    assert (_iou(labels.xywh[hit], tracks.xywh[matching.box_of_label[hit]]) >= 0.5).all()
+    assert (pairwise_iou(labels.xywh[hit], tracks.xywh[matching.box_of_label[hit]]) >= 0.5).all()
 
 
 def test_boxes_without_ids_match_by_overlap_alone():

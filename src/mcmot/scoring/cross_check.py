@@ -17,7 +17,7 @@ def count_with_motmetrics(tracks: Boxes, labels: Boxes) -> Counts:
     events = motmetrics.MOTAccumulator(auto_id=True)
     for key in sorted({*found, *true}):
         own, wanted = found.get(key, []), true.get(key, [])
-        distance = 1 - _iou(labels.xywh[wanted, None], tracks.xywh[None, own])
+        distance = 1 - pairwise_iou(labels.xywh[wanted, None], tracks.xywh[None, own])
         events.update(label_id[wanted], track_id[own], np.where(distance > MAX_DISTANCE, np.nan, distance))
     names = ["num_objects", "num_predictions", "num_detections", "num_switches", "idtp"]
     summary = motmetrics.metrics.create().compute(events, metrics=names, return_dataframe=False)
@@ -31,7 +31,7 @@ def _frame_rows(boxes: Boxes) -> dict[tuple[str, int], list[int]]:
     return rows
 
 
-def _iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def pairwise_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
     shared = sides.clip(0).prod(axis=-1)
     return shared / (a[..., 2:].prod(axis=-1) + b[..., 2:].prod(axis=-1) - shared)

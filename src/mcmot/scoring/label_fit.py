@@ -96,7 +96,7 @@ def _misfit(sample: Sample, origin: str) -> str | None:
         return None
     mended, cause = max((_overlapping_share(sample, tables), cause) for cause, tables in _usual_mistakes(sample))
     evidence = f"{as_given:.0%} of its boxes overlap one of the footage's"
-    if mended >= max(0.3, 1.5 * as_given):
+    if mended >= max(0.5, 1.5 * as_given):
         message = f"{evidence}, but {mended:.0%} would if {cause}"
         if mended >= 4 * as_given:
             return message

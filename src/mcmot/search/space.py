@@ -40,7 +40,7 @@ class _Step(Section):
 
 class _Document(_Step):
     objective: str = "idf1+mota"
-    plateau_tolerance: float = Field(0.005, ge=0)
+    plateau_tolerance: float = Field(0.01, ge=0)
     min_labels: int = Field(100, ge=1)
     then: list[_Step] | None = Field(None, max_length=MAX_STAGES)
 
@@ -88,6 +88,8 @@ def read_space(place: Place) -> Space:
 
 
 def _space(mapping: dict[str, Any], origin: str) -> Space:
+    if loose := set(mapping) & {*CameraSettings.model_fields, *AcrossSettings.model_fields}:
+        raise McmotError(f"{origin}: put `{min(loose)}` under `per_camera`, `shared` or `across`, and indent it.")
     document = validated(_Document, mapping, origin)
     stages: list[Stage] = []
     for stage in (stage for step in (document, *(document.then or ())) for stage in _stages(step, origin)):
@@ -155,10 +157,8 @@ def _axis(section: str, setting: str, given: Any, origin: str) -> Axis:
 
 
 def _span(given: dict[str, Any], place: str) -> _Span:
-    if unknown := set(given) - {"from", "to", "step", "log"}:
-        raise McmotError(
-            f"{place}: unknown key `{min(unknown)}`. Give `{{from: 0.1, to: 0.9}}`, with or without a `step`."
-        )
+    if not {"from", "to"} <= set(given) <= {"from", "to", "step", "log"}:
+        raise McmotError(f"{place} has the keys {', '.join(given)}. Give `from` and `to`, with or without a `step`.")
     span = validated(_Span, given, place)
     if span.high < span.low:
         raise McmotError(f"{place}: `to` is below `from`. Swap them.")

@@ -100,13 +100,28 @@ class _Collector(tune.Callback):
 
     def __init__(self, finished: Callable[[Any, np.ndarray], None]) -> None:
         self._finished = finished
+        self.failure: McmotError | None = None
 
     def on_trial_result(self, iteration: int, trials: list[Any], trial: Any, result: dict[str, Any], **_: Any) -> None:
-        self._finished(trial, result.pop("figures"))
+        try:
+            self._finished(trial, result.pop("figures"))
+        except McmotError as error:  # such as a full disk, which Tune would bury in a traceback
+            self.failure = error
 
     def __getstate__(self) -> dict[str, Any]:
         """Tune pickles its callbacks for a restore that is never asked for: the journal resumes a search."""
         return {}
+
+
+class _UntilFailure(tune.Stopper):
+    def __init__(self, collector: _Collector) -> None:
+        self._collector = collector
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        return False
+
+    def stop_all(self) -> bool:
+        return self._collector.failure is not None
 
 
 def _fit(
@@ -118,6 +133,7 @@ def _fit(
     blocks: list[np.ndarray] | None = None,
 ) -> None:
     """One `fit()` for all cameras. The evaluator goes into the object store once, and each worker is reused."""
+    collector = _Collector(finished)
     with (
         tempfile.TemporaryDirectory(prefix="mcmot-tune-") as scratch,
         patch.dict(os.environ, {**_TUNE_ENVIRONMENT, "TUNE_MAX_PENDING_TRIALS_PG": str(workers)}),
@@ -132,10 +148,13 @@ def _fit(
             run_config=tune.RunConfig(
                 storage_path=scratch,
                 verbose=0,
-                callbacks=[_Collector(finished)],
+                callbacks=[collector],
+                stop=_UntilFailure(collector),
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
                 failure_config=tune.FailureConfig(max_failures=2),
             ),
         ).fit()
+    if collector.failure:
+        raise collector.failure
     if results.errors:
         raise McmotError(f"A worker of the search failed: {results.errors[0]}\nThe same command resumes the search.")
