@@ -36,11 +36,15 @@ def simulated_appearance(split: str, table: str, level: str) -> Path:
     if not out.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         data, draft = shared_folder() / "data" / "aicup" / split, out.with_suffix(f".{os.getpid()}")
-        tool = shared_folder() / "tools" / "simulate_appearance.py"
-        arguments = [tool, data / f"{table}.csv", data / "labels.csv", draft, "--level", level]
-        subprocess.run([sys.executable, "-B", *map(str, arguments)], check=True)
+        simulate_appearance(data / f"{table}.csv", data / "labels.csv", draft, level)
         draft.replace(out)
     return out
+
+
+def simulate_appearance(boxes: Path, labels: Path, out: Path, level: str) -> None:
+    """Run the reference appearance simulator."""
+    arguments = [shared_folder() / "tools" / "simulate_appearance.py", boxes, labels, out, "--level", level]
+    subprocess.run([sys.executable, "-B", *map(str, arguments)], check=True)
 
 
 def write_results(name: str, markdown: str) -> None:

@@ -3,7 +3,8 @@
 It has no queues or perspective, so that a hundred cameras take seconds: it is for trying the linking across cameras.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -81,3 +82,12 @@ class CameraGrid:
         seen = (seen + 0.6 * noise(4)[heading] + 0.25 * noise(len(vehicle))).repeat(_BOXES, axis=0)
         seen += 0.4 * noise(len(seen))
         return unit_length(np.maximum(seen + 0.5, 0, out=seen))
+
+
+def visit_tracks(views: Sequence[View]) -> list[View]:
+    """The grid's views as a perfect tracker leaves them: each visit under an id of its camera's own."""
+    tracked = []
+    for view in views:
+        order = np.lexsort((view.boxes.frame, np.asarray(view.boxes.id)))
+        tracked.append(view.with_boxes(replace(view.boxes, id=np.argsort(order) // _BOXES + 1)))
+    return tracked

@@ -6,14 +6,13 @@ from itertools import combinations
 
 import numpy as np
 
+from mcmot.tracking.network.alignment import align_clocks
 from mcmot.tracking.network.likeness import Likeness
 from mcmot.tracking.network.matching import match_probabilities
 from mcmot.tracking.network.merging import Links
-from mcmot.tracking.network.pairs import Camera, Pairs
+from mcmot.tracking.network.pairs import Camera, Key, Pairs
 from mcmot.tracking.network.roads import Expectation, Road
 from mcmot.tracking.network.survey import Survey, shows_connection, survey
-
-Key = tuple[str, str]
 
 _NEIGHBOURS = 10  # each camera's likeliest partners, to which roads are tried
 _ROUNDS = 4
@@ -21,7 +20,8 @@ _FIRST_SHARE = 0.05  # of a camera's vehicles that are taken to reach another, u
 _LEAST_EVIDENCE = 5.0  # for a road, as the logarithm of a likelihood ratio
 _TIMING_WORTH = 2.5  # a road needs 1 / this of that evidence from its timing alone
 _SCEPTICISM = 1.2  # a match counts half when its timing makes it this much likelier
-_SHIFT_SECONDS = 40  # how far clocks are expected to drift from one recording to another
+_HOPELESS = -3.0
+_CLOCK_EVIDENCE = 2.0  # what chance gains from each clock that is free to be set
 _FITTED_TRACKS = 300  # how many of a recording's own tracks the fitted network is worth
 
 
@@ -33,6 +33,18 @@ class Network:
     likeness: Likeness
 
 
+@dataclass(frozen=True, eq=False)
+class _Verdict:
+    """What a road makes of its candidates."""
+
+    probability: np.ndarray  # (P,)
+    # Without labels only good timing tells one vehicle from two of a rare kind. If matches at odd times counted in
+    # full, they would teach that such likeness is enough, which would let in more of them.
+    timely: np.ndarray  # (P,) the probability, less for a match at an odd time
+    evidence: float  # for the road
+    timing: float  # the part of the evidence that is owed to travel times
+
+
 def learn_network(cameras: Sequence[Camera], reach: float, fitted: Network | None) -> Network | None:
     """The network as this recording shows it, by expectation and maximisation; None with no sign of a connection.
 
@@ -40,26 +52,40 @@ def learn_network(cameras: Sequence[Camera], reach: float, fitted: Network | Non
     """
     named = {camera.visits.camera: camera for camera in cameras}
     surveys = {(a, b): survey(named[a], named[b], reach) for a, b in combinations(named, 2)}
-    if fitted is None and not shows_connection(np.array([found.evidence for found in surveys.values()]), len(named)):
+    connected = shows_connection(np.array([found.evidence for found in surveys.values()]), len(named))
+    if fitted is None and not connected:
         return None
-    known = {} if fitted is None else {key: road for key, road in fitted.roads.items() if key in surveys}
-    tried = sorted(_likeliest(surveys) | known.keys())
+    tried = sorted(_likeliest(surveys) | (set() if fitted is None else fitted.roads.keys() & surveys.keys()))
     candidates = {key: Pairs.best(named[key[0]], named[key[1]], (-reach, reach), probes=True) for key in tried}
     candidates = {key: pairs for key, pairs in candidates.items() if len(pairs)}
-    likeness = _first_likeness(candidates, surveys) if fitted is None else fitted.likeness
-    known = {key: _prior(known[key], pairs, likeness, reach) for key, pairs in candidates.items() if key in known}
+    if fitted is None:
+        return _refined(candidates, {}, _first_likeness(candidates, surveys), reach)
+    known = _priors(fitted, candidates, reach)
+    if connected or _in_use(known, candidates, fitted.likeness, reach):
+        return _refined(candidates, known, fitted.likeness, reach)
+    return None
 
+
+def _refined(candidates: Mapping[Key, Pairs], known: Mapping[Key, Road], likeness: Likeness, reach: float) -> Network:
+    """Weigh the candidates by the roads and make roads of the likely ones, in turn. Labels settle the likeness."""
     roads = {key: known.get(key) or _first_road(pairs, likeness) for key, pairs in candidates.items()}
     for _ in range(_ROUNDS):
-        found, evidence = {}, {}
-        for key, road in roads.items():
-            found[key], evidence[key] = _weigh(road, candidates[key], likeness, reach, trusted=key in known)
-        roads = {key: Road.of(candidates[key], found[key]) for key in roads}
-        roads = {key: road.joined(known[key]) if key in known else road for key, road in roads.items()}
-        roads = {key: road for key, road in roads.items() if len(road.gaps) and (key in known or evidence[key] > -3)}
-        sure = [key for key in roads if evidence[key] > (0 if key in known else _LEAST_EVIDENCE)]
-        if sure and fitted is None:
-            likeness = Likeness.fit([(candidates[key], found[key]) for key in sure])
+        verdicts = {key: _weigh(road, candidates[key], likeness, reach) for key, road in roads.items()}
+        roads, sure = {}, []
+        for key, verdict in verdicts.items():
+            if key in known:
+                roads[key] = Road.of(candidates[key], verdict.probability).joined(known[key])
+                margin = verdict.evidence
+            else:
+                road = Road.of(candidates[key], verdict.timely)
+                evidence = min(verdict.evidence, _TIMING_WORTH * verdict.timing)
+                if not len(road.gaps) or evidence < _HOPELESS:
+                    continue
+                roads[key], margin = road, evidence - _LEAST_EVIDENCE
+            if margin > 0:
+                sure.append(key)
+        if sure and not known:
+            likeness = Likeness.fit([(candidates[key], verdicts[key].timely) for key in sure])
     return Network({key: roads[key] for key in sure}, likeness)
 
 
@@ -81,33 +107,12 @@ def find_links(cameras: Sequence[Camera], network: Network, reach: float) -> Lin
     return Links(np.concatenate(tracks), np.concatenate(probabilities))
 
 
-def clock_shift(road: Road, pairs: Pairs, ratio: np.ndarray, reach: float) -> float:
-    """How much further ahead `b`'s clock is than when the road was learned, judged by the likeliest candidates."""
-    rows = np.argsort(-ratio, kind="stable")[:100]
-    expectation = Expectation(road, pairs, reach)
-
-    def fit(shift: float) -> float:
-        odds = np.bincount(pairs.i[rows], expectation.odds(rows, shift) * ratio[rows])
-        return np.log1p(odds).sum() - 2 * np.log1p(abs(shift) / _SHIFT_SECONDS)
-
-    rough = max(np.linspace(-reach, reach, 61), key=fit)
-    return float(max(rough + np.linspace(-reach, reach, 13) / 50, key=fit))
-
-
-def _weigh(road: Road, pairs: Pairs, likeness: Likeness, reach: float, *, trusted: bool) -> tuple[np.ndarray, float]:
-    """How far each candidate is to count as a passage, and the evidence for the road.
-
-    Without labels only good timing tells one vehicle from two of a rare kind. If matches at odd times counted in full,
-    they would teach that such likeness is enough, which would let in more of them.
-    """
+def _weigh(road: Road, pairs: Pairs, likeness: Likeness, reach: float) -> _Verdict:
     expectation, ratio = Expectation(road, pairs, reach), likeness.ratio(pairs)
-    timed = expectation.odds(np.arange(len(pairs)))
+    timed, untimed = expectation.odds(np.arange(len(pairs))), expectation.untimed_odds()
     probability, evidence = match_probabilities(pairs.i, pairs.j, timed * ratio), expectation.evidence(timed * ratio)
-    if trusted:
-        return probability, evidence
-    untimed = expectation.untimed_odds()
-    from_timing = evidence - expectation.evidence(untimed * ratio)
-    return probability * timed / (timed + _SCEPTICISM * untimed), min(evidence, _TIMING_WORTH * from_timing)
+    timely = probability * timed / (timed + _SCEPTICISM * untimed)
+    return _Verdict(probability, timely, evidence, evidence - expectation.evidence(untimed * ratio))
 
 
 def _likeliest(surveys: Mapping[Key, Survey]) -> set[Key]:
@@ -135,8 +140,14 @@ def _first_road(pairs: Pairs, likeness: Likeness) -> Road:
     return Road.of(pairs, match_probabilities(pairs.i, pairs.j, odds))
 
 
-def _prior(road: Road, pairs: Pairs, likeness: Likeness, reach: float) -> Road:
-    """A fitted road on this recording's clocks, weighed so that the recording's own passages can outvote it."""
-    weight = min(_FITTED_TRACKS / road.asked, 1)
-    road = Road(road.routes, road.gaps, road.vehicles * weight, road.tracks, road.asked * weight)
-    return road.shifted(clock_shift(road, pairs, likeness.ratio(pairs), reach))
+def _priors(fitted: Network, candidates: Mapping[Key, Pairs], reach: float) -> dict[Key, Road]:
+    """The fitted roads on this recording's clocks, weighed so that the recording's own passages can outvote them."""
+    roads = {key: fitted.roads[key].worth(_FITTED_TRACKS) for key in candidates if key in fitted.roads}
+    ahead = align_clocks(roads, candidates, {key: fitted.likeness.ratio(candidates[key]) for key in roads}, reach)
+    return {(a, b): road.shifted(ahead[b] - ahead[a]) for (a, b), road in roads.items()}
+
+
+def _in_use(roads: Mapping[Key, Road], candidates: Mapping[Key, Pairs], likeness: Likeness, reach: float) -> bool:
+    """Whether look-alikes keep the times of the fitted roads, better than setting each clock to suit them explains."""
+    timing = sum(_weigh(road, candidates[key], likeness, reach).timing for key, road in roads.items())
+    return timing > _LEAST_EVIDENCE + _CLOCK_EVIDENCE * (len({camera for key in roads for camera in key}) - 1)

@@ -10,6 +10,8 @@ from mcmot.tracking.network.looks import Looks, LookSpace, Means
 from mcmot.tracking.network.visits import Visits
 from mcmot.views import View
 
+Key = tuple[str, str]  # the names of two cameras, in natural order
+
 _BLOCK = 64
 _PROBE_BLOCKS = 6
 _CANDIDATES_PER_TRACK = 6

@@ -57,6 +57,11 @@ class Road:
             self.asked + other.asked,
         )
 
+    def worth(self, tracks: float) -> "Road":
+        """The same shares of traffic, with the weight of having been found among at most so many tracks."""
+        weight = min(tracks / self.asked, 1)
+        return replace(self, vehicles=self.vehicles * weight, asked=self.asked * weight)
+
     def shifted(self, seconds: float) -> "Road":
         """As seen when `b`'s clock is put forward."""
         return replace(self, gaps=self.gaps + np.float32(seconds))

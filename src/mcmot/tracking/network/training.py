@@ -8,9 +8,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from mcmot.tracking.network.alignment import align_clocks
 from mcmot.tracking.network.likeness import Likeness
-from mcmot.tracking.network.network import Key, Network, clock_shift
-from mcmot.tracking.network.pairs import Camera, Pairs
+from mcmot.tracking.network.network import Network
+from mcmot.tracking.network.pairs import Camera, Key, Pairs
 from mcmot.tracking.network.roads import Road
 
 _LEAST_PASSAGES = 3
@@ -40,6 +41,10 @@ class Labelled:
             found[one, other] = Pairs(a, b, i[near], j[near], np.zeros(near.sum()), np.arange(len(a.visits)), 0)
         return found
 
+    @property
+    def links(self) -> int:
+        return sum(map(len, self.passages.values()))
+
     def examples(self) -> Iterator[tuple[Pairs, np.ndarray]]:
         """The candidates between connected cameras, and which of them are one vehicle."""
         for (a, b), passages in self.passages.items():
@@ -63,9 +68,7 @@ def never_linked(recordings: Sequence[Labelled]) -> list[str]:
     for recording in recordings:
         expected = sum(usual[key] * _fewer_tracks(pairs) for key, pairs in recording.passages.items())
         tracks = sum((own >= 0).sum() for own in recording.vehicles.values())
-        if sum(map(len, recording.passages.values())) <= max(
-            _LEAST_USUAL_SHARE * expected, _LEAST_LINKS_PER_TRACK * tracks
-        ):
+        if recording.links <= max(_LEAST_USUAL_SHARE * expected, _LEAST_LINKS_PER_TRACK * tracks):
             names.append(recording.name)
     return names
 
@@ -75,24 +78,28 @@ def train_network(recordings: Sequence[Labelled]) -> Network | None:
     examples = [example for recording in recordings for example in recording.examples()]
     if sum(same.sum() for _, same in examples) < _LEAST_TO_CALIBRATE:
         return None
-    passages: dict[Key, list[Pairs]] = {}
-    for recording in recordings:
-        for key, pairs in recording.passages.items():
-            passages.setdefault(key, []).append(pairs)
-    reach = recordings[0].reach
-    roads = {key: _road(own, reach) for key, own in passages.items() if sum(map(len, own)) >= _LEAST_PASSAGES}
-    return Network(roads, Likeness.fit(examples))
+    return Network(_roads(recordings), Likeness.fit(examples))
 
 
-def _road(recordings: Sequence[Pairs], reach: float) -> Road:
-    """The passages of all recordings, each put on the clocks of those before it, and at last on the median clocks."""
-    busiest, *others = sorted(recordings, key=len, reverse=True)
-    road, shifts = _from_elsewhere(busiest), [0.0]
-    for pairs in others:
-        if len(pairs):
-            shifts.append(clock_shift(road, pairs, np.full(len(pairs), _SURE), reach))
-        road = road.joined(_from_elsewhere(pairs).shifted(-shifts[-1])).thinned()
-    return road.shifted(float(np.median(shifts)))
+def _roads(recordings: Sequence[Labelled]) -> dict[Key, Road]:
+    """The passages of all recordings, each put on the clocks of busier ones, and at last on the median clocks."""
+    roads: dict[Key, Road] = {}
+    clocks = []
+    for recording in sorted(recordings, key=lambda recording: -recording.links):
+        passages = recording.passages
+        shared = {
+            key: roads[key] for key, pairs in passages.items() if len(pairs) and key in roads and len(roads[key].gaps)
+        }
+        ahead = align_clocks(
+            shared, passages, {key: np.full(len(passages[key]), _SURE) for key in shared}, recording.reach
+        )
+        for (a, b), pairs in passages.items():
+            road = _from_elsewhere(pairs).shifted(ahead[a] - ahead[b])
+            roads[a, b] = roads[a, b].joined(road).thinned() if (a, b) in roads else road
+        clocks.append({name: ahead[name] - np.median(list(ahead.values())) for name in recording.cameras})
+    usual = pd.DataFrame(clocks).median()
+    busy = {key: road for key, road in roads.items() if road.vehicles.sum() >= _LEAST_PASSAGES}
+    return {(a, b): road.shifted(usual[b] - usual[a]) for (a, b), road in busy.items()}
 
 
 def _from_elsewhere(pairs: Pairs) -> Road:
