@@ -51,7 +51,7 @@ def test_skipping_and_seeking_give_the_frames_of_a_full_decode(tmp_path, name):
     for fps in (1, 0.09, 7):
         assert index.sampled(fps)[0].tolist() == first_at_each_tick(times, fps)
     for threads, frames in enumerate([index.sampled(1)[0].tolist(), [299, 300, 301, 600, 700], [418, 419, 420]]):
-        found = read(path, frames, 1 + threads)
+        found = read(path, frames, 3 - threads)
         assert list(found) == frames
         assert all(np.array_equal(found[number], pixels[number - 1]) for number in frames)
 
@@ -84,7 +84,7 @@ def test_joined_streams_carry_on_across_a_jump_back_and_a_change_of_size(tmp_pat
     assert (frames.tolist(), times.tolist()) == (list(range(1, 600, 25)), list(range(24)))
     pixels = [image for part in parts for _, image in full_decode(part)]
     for wanted in (frames.tolist(), [560]):
-        found = read(joined, wanted)
+        found = read(joined, wanted, 2)
         assert all(np.array_equal(found[number], pixels[number - 1]) for number in wanted)
 
 

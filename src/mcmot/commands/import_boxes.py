@@ -13,9 +13,8 @@ from mcmot.limits import MAX_CAMERA_FRAMES, check_crowding, check_inside, frame_
 from mcmot.locations import Place
 from mcmot.store import FeatureSet, open_features
 from mcmot.store.folder import Store
-from mcmot.store.importing import write_view
-from mcmot.store.manifest import Part, Recipe, choose_name, read_parts
-from mcmot.store.publishing import publish
+from mcmot.store.importing import import_views
+from mcmot.store.manifest import Recipe, choose_name, read_parts
 from mcmot.views import split_views
 
 log = logging.getLogger(__name__)
@@ -59,10 +58,8 @@ def import_boxes(
 
     identity = None if boxes.embedding is None else f"{embedder or 'imported'}-{boxes.embedding.shape[1]}d"
     recipe = Recipe(digest("imported", identity, float(source_fps), every), identity)
-    manifests = read_parts(target, "manifests")
-    name = choose_name(manifests, recipe, features, identity or "imported")
-    target.create()
-    publish(target, Part(name, recipe, [write_view(target, view) for view in views]), manifests)
+    name = choose_name(read_parts(target, "manifests"), recipe, features, identity or "imported")
+    import_views(target, name, recipe, views)
     return open_features(target.folder, name)
 
 
