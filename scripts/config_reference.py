@@ -28,7 +28,8 @@ cameras:
 
 - A camera's entry overrides `defaults` key by key. A camera with no entry gets the defaults, and the run says so.
 - A config that names none of the store's cameras, or was fitted on another embedder, is refused. So is an unknown key.
-- A box is in a zone when the middle of its lower edge is. Durations are in seconds; only the paper's buffer counts frames.
+- A box is in a zone when the middle of its lower edge is.
+- Durations are in seconds; only the paper's buffer counts frames.
 - Weights files are sought beside the config first.
 """
 SECTIONS: dict[str, type[Section]] = {

@@ -36,7 +36,7 @@ STOCK = {
     "cpu": "ultralytics' OpenVINO export, and the embedder converted likewise",
     "cuda": "`half=True` for both networks",
 }
-PATIENCE_SECONDS = 40
+PATIENCE_SECONDS = 20
 
 
 def seconds(run: Callable[[], object]) -> float:
@@ -86,7 +86,7 @@ def main() -> None:
     if arguments.only or not rows:
         return
     means = " | ".join(f"**{statistics.geometric_mean(column):.2f}x**" for column in zip(*gains, strict=True))
-    header = "| case | frames | boxes a frame | plain | stock | limit | mcmot | command | over plain | over stock | of limit |"
+    header = "| case | frames | boxes a frame | plain | stock | limit | mcmot | command | / plain | / stock | / limit |"
     table = "\n".join([header, "|---" * 11 + "|", *rows, f"| geometric mean {'| ' * 8}{means} | |"])
     method = METHOD.format(rounds=arguments.rounds, patience=PATIENCE_SECONDS, stock=STOCK[arguments.device])
     name = "extraction" if arguments.device == "cpu" else "extraction-cuda"

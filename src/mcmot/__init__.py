@@ -26,6 +26,8 @@ _HOMES = {
     "store_prune": "commands.store",
     "store_verify": "commands.store",
     "track": "commands.track",
+    "train_detector": "commands.train_detector",
+    "train_reid": "commands.train_reid",
     "tune": "commands.tune",
     "zones": "commands.zones",
 }

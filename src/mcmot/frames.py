@@ -64,6 +64,15 @@ class Frames(Columns):
             size=np.column_stack([np.asarray(table["width"]), np.asarray(table["height"])]),
         )
 
+    def rows_of(self, boxes: Columns) -> np.ndarray:
+        """(N,) the row of each box's frame, or -1 where it is not here."""
+        rows, cameras = np.full(len(boxes), -1), self.camera_rows()
+        for camera, own in boxes.camera_rows().items():
+            if (seen := cameras.get(camera)) is not None:
+                nearest = seen[np.searchsorted(self.frame[seen], boxes.frame[own]).clip(max=len(seen) - 1)]
+                rows[own] = np.where(self.frame[nearest] == boxes.frame[own], nearest, -1)
+        return rows
+
     def to_arrow(self) -> pa.Table:
         """The documented columns."""
         names = ("recording", "camera", "frame", "time", "source", "source_frame")

@@ -15,9 +15,13 @@ class _Rate(ProgressColumn):
 
 
 @contextmanager
-def progress_bar(title: str, total: int, unit: str) -> Iterator[Callable[[int], None]]:
+def progress_bar(title: str, total: int, unit: str, *, transient: bool = False) -> Iterator[Callable[[int], None]]:
     """Show the count, rate and time left on stderr; yields the function that advances the count."""
     columns = (title, BarColumn(), MofNCompleteColumn(), _Rate(), TimeRemainingColumn(elapsed_when_finished=True))
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False, speed_estimate_period=120) as bar:
+    console = Console(stderr=True)
+    hidden = transient and not console.is_terminal  # It would leave only a blank line in a log.
+    with Progress(
+        *columns, console=console, transient=transient, disable=hidden, redirect_stdout=False, speed_estimate_period=120
+    ) as bar:
         task = bar.add_task(title, total=total, unit=unit)
         yield lambda count: bar.advance(task, count)

@@ -22,6 +22,7 @@ _MODULES = {
     "render": "render",
     "zones": "zones",
     "find": "find",
+    "train": "train",
     "store": "store",
     "doctor": "doctor",
 }

@@ -26,7 +26,10 @@ def read_pixels(frames: Frames) -> Iterator[tuple[int, np.ndarray]]:
         file = Location.of(frames.source[rows[0]])
         for row, pixels in _read_file(file, rows, frames.source_frame[rows]):
             if pixels.shape[1::-1] != tuple(frames.size[row]):
-                raise McmotError(f"{file} has changed since it was extracted. Run `mcmot extract` again.")
+                raise McmotError(
+                    f"{file} has changed since it was extracted, or is not the size of its camera's other frames. "
+                    "Run `mcmot extract` again; to train on it, give the camera's frames one size."
+                )
             yield row, pixels
 
 

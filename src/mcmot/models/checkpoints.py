@@ -12,8 +12,8 @@ from ultralytics.nn.tasks import DetectionModel, torch_safe_load
 _HEADER = "mcmot.detector"
 
 
-def save_detector(model: DetectionModel, size: int, path: Path) -> None:
-    """Write fp16 safetensors that hold the architecture, the class names and the trained size, and no paths."""
+def detector_bytes(model: DetectionModel, size: int) -> bytes:
+    """fp16 safetensors that hold the architecture, the class names and the trained size, and no paths."""
     architecture = {key: value for key, value in model.yaml.items() if key != "yaml_file"}
     names = [model.names[n] for n in range(len(model.names))]
     header = json.dumps({"architecture": architecture, "names": names, "size": size})
@@ -21,7 +21,12 @@ def save_detector(model: DetectionModel, size: int, path: Path) -> None:
         name: (tensor.half() if tensor.is_floating_point() else tensor).contiguous()
         for name, tensor in model.state_dict().items()
     }
-    safetensors.torch.save_file(tensors, path, {_HEADER: header})
+    return safetensors.torch.save(tensors, {_HEADER: header})
+
+
+def save_detector(model: DetectionModel, size: int, path: Path) -> None:
+    """Write a checkpoint that `--detector` takes."""
+    path.write_bytes(detector_bytes(model, size))
 
 
 def load_detector(path: Path) -> tuple[Any, int]:

@@ -17,7 +17,7 @@ from mcmot.models.cache import SHIPPED, Weights, cached_weights, remembered
 log = logging.getLogger(__name__)
 
 _PUBLISHED_DETECTORS = "https://github.com/ultralytics/assets/releases/download/v8.4.0/"
-_SWINREID_BACKBONE = "swin_base_patch4_window7_224.ms_in22k_ft_in1k"
+SWINREID_BACKBONE = "swin_base_patch4_window7_224.ms_in22k_ft_in1k"
 
 
 def resolve_detector(settings: ExtractSettings) -> Weights:
@@ -106,7 +106,7 @@ def resolve_embedder(settings: ExtractSettings) -> Weights | None:
         return None
     if given.lower() == "swinreid":
         log.warning("This SwinReID is not trained on vehicles, so it gives the features of its Swin-B backbone.")
-        given = _SWINREID_BACKBONE
+        given = SWINREID_BACKBONE
     file = Location.of(SHIPPED / "demo-embedder.safetensors" if given == "demo" else given)
     if file.exists():
         weights = _embedder_file("demo" if given == "demo" else file.stem, file.read_bytes())
