@@ -42,7 +42,7 @@ def section(work: Path) -> str:
     ]
     return f"""## `find`: real crops, the default embedder
 
-The {len(queries)} queries of `two-camera-crops`, each ranked among the {len(gallery)} gallery crops of the other camera.
+The {len(queries)} queries of `two-camera-crops`, each ranked among the other camera's {len(gallery)} gallery crops.
 No query is in the store, and no label is used. The sampling error is about 0.03.
 
 {markdown_table(["tracks in the folder", "`--camera`", "rank-1"], rows)}"""

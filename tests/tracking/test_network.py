@@ -1,5 +1,5 @@
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -13,7 +13,7 @@ from mcmot.config import AcrossSettings
 from mcmot.frames import Frames
 from mcmot.simulation.camera_grid import CameraGrid, visit_tracks
 from mcmot.tracking.network import link_cameras, pairs
-from mcmot.tracking.network.matching import one_to_one
+from mcmot.tracking.network.matching import SECOND_PARTNER_ODDS, match_probabilities
 from mcmot.tracking.network.merging import Links, merge
 from mcmot.tracking.network.visits import Visits, view_quality
 from mcmot.views import split_views
@@ -87,6 +87,17 @@ def test_overlapping_views_are_linked():
 @pytest.mark.parametrize("seed", range(4))
 def test_cameras_that_share_no_vehicle_are_not_linked_however_alike_vehicles_look(seed, individuality):
     assert spanning(linked(CameraGrid(seed, vehicles=600, onward=0, individuality=individuality).views())) == 0
+
+
+@pytest.mark.parametrize("period_seconds", [100, 400])
+def test_light_that_changes_over_all_cameras_at_once_links_nothing(period_seconds):
+    directions = unit_length(np.random.default_rng(0).normal(size=(3, 64)))
+
+    def under_clouds(boxes):
+        light = np.sin(2 * np.pi * boxes.time[:, None] / period_seconds * [1, 0.7, 0.4])
+        return unit_length(boxes.embedding + 0.5 * light @ directions)
+
+    assert spanning(linked(with_columns(CameraGrid(vehicles=600, onward=0).views(), embedding=under_clouds))) == 0
 
 
 def test_a_stranger_camera_stays_out_of_a_connected_network():
@@ -170,12 +181,11 @@ def test_merging_never_puts_a_vehicle_in_one_camera_twice_at_once(seed):
 
 def test_match_probabilities_equal_a_sum_over_all_matchings_where_pairs_form_a_tree():
     i, j = np.array([0, 0, 1, 1, 2, 3]), np.array([0, 1, 1, 2, 2, 2])
-    odds = np.random.default_rng(0).lognormal(1, 2, 6)
-    subsets = [list(rows) for size in range(4) for rows in combinations(range(6), size)]
-    matchings = [rows for rows in subsets if len(set(i[rows])) == len(set(j[rows])) == len(rows)]
-    weights = np.array([odds[rows].prod() for rows in matchings])
-    exact = [weights[[n in rows for rows in matchings]].sum() / weights.sum() for n in range(6)]
-    np.testing.assert_allclose(one_to_one(i, j, odds), exact)
+    odds = np.random.default_rng(0).lognormal(4, 2, 6)
+    subsets = np.array(list(product([False, True], repeat=6)))
+    partners = np.array([[*np.bincount(i[rows], minlength=4), *np.bincount(j[rows], minlength=3)] for rows in subsets])
+    weights = (odds**subsets).prod(axis=1) * np.array([1, 1, SECOND_PARTNER_ODDS, 0])[partners].prod(axis=1)
+    np.testing.assert_allclose(match_probabilities(i, j, odds), weights @ subsets / weights.sum())
 
 
 def test_large_whole_and_unoccluded_views_count_most():

@@ -14,7 +14,10 @@ from mcmot.views import View
 _PLACES = 6  # a camera's bias is smooth over a grid of this many places each way
 _PLACE_RIDGE = 0.15
 _TRACK_SHARE = 0.8  # of a track's mean is put down to the vehicle, and so teaches nothing about places
-_LIGHT_NEIGHBOURS = 301  # tracks over which the light counts as steady
+_LIGHT_NEIGHBOURS = 101  # tracks over which a camera's bias counts as steady
+_LIGHT_LAGS = 3
+_LIGHT_CORRELATION = 0.25
+_LIGHT_DIRECTIONS = 8
 _SAMPLE = 20_000  # tracks, and boxes, that the space is fitted on
 _DIMENSIONS = 256
 _COHORT = 600
@@ -93,6 +96,7 @@ class LookSpace:
         # The floor keeps a few tracks in many dimensions from being whitened until all are equally far apart.
         floor = max(0.2 / len(variance), 1 / len(tracks))
         projection = (axes / np.sqrt(np.abs(variance) + floor))[:, -_DIMENSIONS:].astype(np.float32)
+        projection = _without_light(projection, [camera.vectors[: _SAMPLE // len(cameras) + 1] for camera in cameras])
         return LookSpace(projection, unit_length(_sample([tracks], _COHORT) @ projection))
 
     def looks(self, vectors: np.ndarray, support: np.ndarray) -> Looks:
@@ -104,6 +108,20 @@ class LookSpace:
                 nearest = np.sort(placed[start : start + 4096] @ self.cohort.T, axis=1)
                 common[start : start + 4096] = nearest[:, -_OWN_SIGHTINGS - 5 : -_OWN_SIGHTINGS].mean(axis=1)
         return Looks(placed, _COMMON_WEIGHT * common, 1 / (1 + support))
+
+
+def _without_light(projection: np.ndarray, cameras: Sequence[np.ndarray]) -> np.ndarray:
+    """Drop the few directions in which a track resembles the next ones in its camera.
+
+    Those tell the light, not the vehicle. A cloud over two cameras would otherwise match what passes at the same time.
+    """
+    placed = [vectors @ projection for vectors in cameras]
+    lagged = sum(own[lag:].T @ own[:-lag] for own in placed for lag in range(1, _LIGHT_LAGS + 1)) / _LIGHT_LAGS
+    covariance, axes = np.linalg.eigh((lagged + np.transpose(lagged)) / 2)
+    tracks = np.concatenate(placed)
+    light = covariance > _LIGHT_CORRELATION * ((tracks @ axes) ** 2).sum(axis=0)
+    light[: len(light) - min(_LIGHT_DIRECTIONS, len(light) // 8, len(tracks) // 25)] = False
+    return projection @ axes[:, ~light]
 
 
 def spread_by_weight(weight: np.ndarray, count: int) -> np.ndarray:
