@@ -1,0 +1,1 @@
+"""Results to look at: the report, rendered video and the zone editor."""

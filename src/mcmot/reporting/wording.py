@@ -1,0 +1,21 @@
+"""Numbers as people say them."""
+
+
+def counted(count: int, noun: str) -> str:
+    """As in "1 camera" and "1,200 boxes"."""
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith(("x", "ch", "ss")) else "s")
+
+
+def duration(seconds: float) -> str:
+    """As in "45 s", "16 min" and "2.5 h"."""
+    for unit, length, limit in (("s", 1, 120), ("min", 60, 7200)):
+        if seconds < limit:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{round(seconds / 3600, 1):,g} h"
+
+
+def clock(seconds: float) -> str:
+    """As in "4:05" and "1:04:05"."""
+    minutes, second = divmod(int(abs(seconds) + 1e-6), 60)
+    hours, minute = divmod(minutes, 60)
+    return "-" * bool(seconds <= -1) + (f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}")
