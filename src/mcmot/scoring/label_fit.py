@@ -46,10 +46,11 @@ def check_labels(boxes: Boxes, labels: Boxes, frames: Frames | None, origin: str
 
 def camera_list(cameras: Iterable[tuple[str, str]]) -> str:
     """(recording, camera) pairs in words."""
-    return _some(f"{camera} of {recording}" for recording, camera in cameras)
+    return some(f"{camera} of {recording}" for recording, camera in cameras)
 
 
-def _some(names: Iterable[str], limit: int = 12) -> str:
+def some(names: Iterable[str], limit: int = 12) -> str:
+    """The first few distinct names, in words."""
     distinct = list(dict.fromkeys(names))
     return ", ".join(distinct[:limit]) + (f" and {len(distinct) - limit} more" if len(distinct) > limit else "")
 
@@ -59,7 +60,7 @@ def _naming_cause(labelled: Iterable[tuple[str, str]], seen: Iterable[tuple[str,
         theirs, ours = [key[position] for key in labelled], [key[position] for key in seen]
         if not set(theirs) & set(ours):
             return (
-                f"Its `{column}` column has {_some(map(repr, theirs))}, but the footage has {_some(map(repr, ours))}. "
+                f"Its `{column}` column has {some(map(repr, theirs))}, but the footage has {some(map(repr, ours))}. "
                 f"Give this footage's labels, or make the names equal (`extract` takes --{column})."
             )
     return f"It has camera {camera_list(labelled)}, but the footage has camera {camera_list(seen)}."
@@ -73,7 +74,7 @@ def _outside(labels: Boxes, frames: Frames, cameras: list[tuple[np.ndarray, np.n
     """The cause, where the labels lie off the frames that were looked at, in time or in space."""
     if not any(np.isin(labels.frame[true], frames.frame[seen]).any() for true, seen in cameras):
         true, seen = cameras[0]
-        theirs, ours = (_some(map(str, np.unique(frame)), 3) for frame in (labels.frame[true], frames.frame[seen]))
+        theirs, ours = (some(map(str, np.unique(frame)), 3) for frame in (labels.frame[true], frames.frame[seen]))
         return (
             f"no label is on a frame that was looked at. Its frames are {theirs}; those looked at are {ours}. "
             "Number the source's frames from 1."

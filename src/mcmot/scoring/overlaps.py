@@ -29,12 +29,12 @@ def find_overlaps(
     label_starts = _run_starts(label_frame)
     box_starts = np.searchsorted(box_frame, label_frame[label_starts[:-1]], "left")
     box_ends = np.searchsorted(box_frame, label_frame[label_starts[:-1]], "right")
-    pairs = _touching_pairs(label_starts, box_starts, box_ends, labels, boxes)
+    pair_starts, box, iou = _touching_pairs(label_starts, box_starts, box_ends, labels, boxes)
     by_vehicle = np.argsort(label_id, kind="stable")
     vehicle_starts = _run_starts(label_id[by_vehicle])
     vehicle = np.empty_like(by_vehicle)
     vehicle[by_vehicle] = np.repeat(np.arange(len(vehicle_starts) - 1), np.diff(vehicle_starts))
-    overlaps = Overlaps(label_starts, box_starts, box_ends, *pairs, vehicle, by_vehicle, vehicle_starts)
+    overlaps = Overlaps(label_starts, box_starts, box_ends, pair_starts, box, iou, vehicle, by_vehicle, vehicle_starts)
     for array in overlaps:  # As they come out of Ray's object store, so that one compiled kernel serves both.
         array.setflags(write=False)
     return overlaps

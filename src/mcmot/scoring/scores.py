@@ -54,7 +54,7 @@ class Scores:
     def to_dict(self, digits: int | None = None) -> dict[str, Any]:
         """Plain values for JSON. With `digits`, the mean is that of the rounded scores, as a reader would take it."""
 
-        def rounded(figures: dict[str, float]) -> dict[str, float]:
+        def rounded(figures: dict[str, Any]) -> dict[str, Any]:
             return figures if digits is None else {name: round(value, digits) for name, value in figures.items()}
 
         cameras = {camera: rounded(counts.to_dict()) for camera, counts in self.per_camera.items()}
@@ -96,7 +96,7 @@ def score(tracks: Boxes, labels: Boxes, frames: Frames | None = None, *, engine:
             by_camera.append((recording, camera, counts))
         if len(cameras) > 1:
             own, true = _joined(cameras)
-            counts = engine(tracks.take(own), labels.take(true))
+            counts = engine(_subset(tracks, own), _subset(labels, true))
         by_recording.append((recording, counts))
     return Scores(tuple(by_camera), tuple(by_recording), left_out)
 
@@ -137,6 +137,11 @@ def _sequences(boxes: Boxes, labels: Boxes, across_cameras: bool) -> Iterator[Ro
 def _joined(cameras: dict[str, Rows]) -> Rows:
     own, true = zip(*cameras.values(), strict=True)
     return np.concatenate(own), np.concatenate(true)
+
+
+def _subset(boxes: Boxes, rows: np.ndarray) -> Boxes:
+    """The rows, with no copy where they are the whole table."""
+    return boxes if len(rows) == len(boxes) else boxes.take(rows)
 
 
 def _bare(boxes: Boxes) -> Boxes:

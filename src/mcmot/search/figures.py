@@ -43,7 +43,7 @@ def buffer_size_png(curves: dict[str, Any], objective: str) -> bytes:
     sizes, cameras = curves["buffer_frames"], curves["cameras"]
     few = len(cameras) <= MAX_LEGEND
     for camera, scores in cameras.items():
-        axes.plot(sizes, scores, linewidth=1, alpha=0.7, **({"label": f"camera {camera}"} if few else {"color": "0.7"}))
+        axes.plot(sizes, scores, linewidth=1, alpha=0.7, color=None if few else "0.7", label=f"camera {camera}" * few)
     axes.plot(sizes, np.mean(list(cameras.values()), axis=0), "o-", color="black", linewidth=2, label="camera mean")
     axes.set(xlabel="buffer_frames", ylabel=objective)
     axes.set_title("The best score at each buffer size", loc="left", fontsize=10)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -64,7 +65,7 @@ def held_out_splits(recordings: Sequence[Piece], folds: int, config: Config) -> 
     groups = min(HELD_OUT_SHARE, len(pieces))
     # Neighbours in name, such as the recordings of one day, are held out together.
     group_of = np.arange(len(pieces)) * groups // len(pieces)
-    held_out = [[pieces[n] for n in np.flatnonzero(group_of == group)] for group in range(groups)][-folds:]
+    held_out = [list(compress(pieces, group_of == group)) for group in range(groups)][-folds:]
     splits = [Split([piece for piece in pieces if piece not in held], held, config) for held in held_out]
     if len(splits) == groups:
         kind = "recordings" if len(recordings) > 1 else "stretches of time"

@@ -10,35 +10,40 @@ from mcmot.search.summary import score_table
 
 def tables_page(summary: dict[str, Any]) -> str:
     scores, overview = summary["scores"], score_table(summary)
-    names = list(dict.fromkeys(name for values in summary["cameras"].values() for name in values))
-    settings = [[camera, *(value_text(own[name]) for name in names)] for camera, own in summary["cameras"].items()]
     parts = [
         f"# Tuning `{summary['method']}` for {summary['objective']}",
         _table(["", *overview], [[title, *(f"{value:.4f}" for value in row)] for title, *row in overview.itertuples()]),
         f"Held out: {_text(summary['held_out_by'])}.",
         "\n".join(f"- {_text(note)}" for note in summary["notes"]),
         "## Settings (the paper's Table 2)",
-        _table(["camera", *names], settings) if names else "",
-        *(f"`across.{name}`: {value_text(value)}" for name, value in summary["across"].items()),
+        settings_table(summary),
         "## Scores (the paper's Table 3)",
-        _camera_table({"tuned on": scores["tuned_on"], "held out": scores["held_out"], "before": scores["defaults"]}),
+        camera_table({"tuned on": scores["tuned_on"], "held out": scores["held_out"], "before": scores["defaults"]}),
     ]
     if summary["method"] == "buffer":
         without = scores["without_second_buffer"]
         parts += [
             "## Without the second buffer (the paper's Table 4)",
-            _camera_table({"tuned on": without}) if without else "As Table 3, since the store has no part embeddings.",
+            camera_table({"tuned on": without}) if without else "As Table 3, since the store has no part embeddings.",
         ]
     return "\n\n".join(part for part in parts if part) + "\n"
 
 
-def _camera_table(columns: dict[str, Any]) -> str:
+def settings_table(summary: dict[str, Any]) -> str:
+    names = list(dict.fromkeys(name for values in summary["cameras"].values() for name in values))
+    settings = [[camera, *(value_text(own[name]) for name in names)] for camera, own in summary["cameras"].items()]
+    across = [f"`across.{name}`: {value_text(value)}" for name, value in summary["across"].items()]
+    return "\n\n".join([_table(["camera", *names], settings), *across] if names else across)
+
+
+def camera_table(columns: dict[str, Any]) -> str:
+    """Each camera's IDF1 and MOTA under each title. The first title's scores say which cameras there are."""
     shown = {title: scores for title, scores in columns.items() if scores}
 
     def cells(rows: Iterable[dict[str, float] | None]) -> list[str]:
         return [f"{row[name]:.4f}" if row else "" for row in rows for name in ("idf1", "mota")]
 
-    cameras = columns["tuned on"]["per_camera"]
+    cameras = next(iter(columns.values()))["per_camera"]
     rows = [[camera, *cells(scores["per_camera"].get(camera) for scores in shown.values())] for camera in cameras]
     rows += [[key.replace("_", " "), *cells(own[key] for own in shown.values())] for key in ("camera_mean", "overall")]
     return _table(["camera", *(f"{name}, {title}" for title in shown for name in ("IDF1", "MOTA"))], rows)

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import logging
 import math
 import os
 import tempfile
@@ -23,6 +24,8 @@ from mcmot.search.journal import Block, Journal
 from mcmot.search.sampling import RangeSearcher
 from mcmot.search.trial import BlockTrial
 
+log = logging.getLogger(__name__)
+
 BLOCK_SECONDS = 3
 
 _TUNE_ENVIRONMENT = {
@@ -43,6 +46,8 @@ def evaluate_stage(
     blocks = [Block(np.zeros(1, np.int64), stage.current_point(), evaluator(stage.current_point()), np.zeros(1))]
     blocks += journal.read()
     done = Block.joined(blocks)
+    if len(done.numbers) > 1:
+        log.info(f"Resuming `{stage.name}`: {len(done.numbers) - 1:,} points were done before.")
     total, unit = (stage.grid_size, "points") if stage.is_grid else (math.ceil(budget_seconds), "s")
     with progress_bar(stage.name.replace("[", r"\[").replace("{", "{{").replace("}", "}}"), total, unit) as advance:
         shown = 0
