@@ -3,20 +3,28 @@
 import logging
 import os
 import sys
+import time
+import uuid
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any, TypeVar
 from unittest.mock import patch
 
+from mcmot.config.documents import read_yaml
 from mcmot.errors import McmotError
 from mcmot.locations import Location
+
+log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+DEFAULT_WAIT_SECONDS = 900
+
+_LAUNCHER_FILE = "~/ray_bootstrap_config.yaml"
+_MOST_FLYING = 256
 _EMBEDDED_ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Every Ray process then listens on 127.0.0.1 alone.
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -72,6 +80,9 @@ def _start_embedded(cpus: int | None) -> None:
         patch.dict(os.environ, _EMBEDDED_ENVIRONMENT),
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
         patch("ray._private.node.Node.start_api_server"),
+        # One machine needs no autoscaler, and no worker's output is shown.
+        patch("ray._private.node.Node.start_monitor"),
+        patch("ray._private.node.Node.start_log_monitor"),
     ):
         ray.init("local", num_cpus=cpus, include_dashboard=False, _node_ip_address="127.0.0.1", **_OPTIONS)
 
@@ -87,11 +98,57 @@ def live_nodes() -> list[dict[str, Any]]:
     return [node for node in ray.nodes() if node["Alive"]]
 
 
-def autoscaler_reach() -> dict[str, float]:
-    """The most of each resource that the autoscaler may bring; empty where there is none."""
-    from ray._private.state import state
+def autoscaler_nodes() -> list[dict[str, float]]:
+    """The resources of every node that a cluster from `ray up` has at its largest; else nothing.
 
-    return state.get_max_resources_from_cluster_config() or {}
+    Ray's API does not tell them, so they come from the launcher's copy of the cluster's YAML on the head node.
+    """
+    import ray
+
+    file = Location.of(_LAUNCHER_FILE)
+    if ray._private.worker._global_node.is_head() or not file.exists():  # The first: this process started this Ray.
+        return []
+    cluster = read_yaml(file)
+    kinds, limit = dict(cluster.get("available_node_types", {})), cluster.get("max_workers", 0)
+    head = [kinds.pop(cluster["head_node_type"])] if kinds else []
+    workers = [kind for kind in kinds.values() for _ in range(min(kind.get("max_workers", limit), limit))]
+    workers.sort(key=lambda kind: -kind.get("resources", {}).get("GPU", 0))
+    return [kind.get("resources", {}) for kind in (*head, *workers[:limit])]
+
+
+def can_have(resource: str) -> bool:
+    """Whether a node has some of a resource, or the autoscaler can bring one that has."""
+    return any(node.get(resource) for node in (*(node["Resources"] for node in live_nodes()), *autoscaler_nodes()))
+
+
+class Vacancy:
+    """Bounds the wait for a worker, which Ray would let last for ever."""
+
+    def __init__(self, resource: str, wait_seconds: float | None = None) -> None:
+        self._resource, self._seconds = resource, DEFAULT_WAIT_SECONDS if wait_seconds is None else wait_seconds
+        self._deadline: float | None = None
+
+    def check(self) -> None:
+        """Call it while waiting. It raises once no node has had the resource for too long."""
+        import ray
+
+        if ray.cluster_resources().get(self._resource):
+            self._deadline = None
+        elif self._deadline is None:
+            log.warning(f"Waiting up to {self._seconds:g} s for a {self._resource} worker.")
+            self._deadline = time.monotonic() + self._seconds
+        elif time.monotonic() > self._deadline:
+            raise McmotError(
+                f"No {self._resource} worker joined within {self._seconds:g} s. Check the autoscaler's log, or raise "
+                "--wait-seconds. Finished shards are kept."
+            )
+
+
+def not_shared(place: Location, node: str) -> McmotError:
+    return McmotError(
+        f"{place} is a local path that the cluster's node {node} does not share. "
+        "Use object storage (s3://...), or a file system that every node mounts."
+    )
 
 
 def check_shared(*, reads: Sequence[Location] = (), writes: Sequence[Location] = ()) -> None:
@@ -100,42 +157,37 @@ def check_shared(*, reads: Sequence[Location] = (), writes: Sequence[Location] =
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
     others = [node for node in live_nodes() if node["NodeID"] != ray.get_runtime_context().get_node_id()]
-    if not others:
+    if not others or not any(place.is_local for place in (*reads, *writes)):
         return
     with ExitStack() as stack:
-        probes = {place: place.path for place in reads if place.is_local}
+        probes = {place.path: place for place in reads if place.is_local}
         for place in (place for place in writes if place.is_local):
             nearest = next(folder for folder in (Path(place.path), *Path(place.path).parents) if folder.is_dir())
-            probes[place] = stack.enter_context(NamedTemporaryFile(dir=nearest, prefix=".mcmot-")).name
-        exists = ray.remote(num_cpus=0)(lambda path: Path(path).exists())
-        asked = {
-            (place, node["NodeManagerAddress"]): exists.options(
-                scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
-            ).remote(path)
-            for place, path in probes.items()
-            for node in others
-        }
-        for (place, address), answer in asked.items():
-            if not ray.get(answer):
-                raise McmotError(
-                    f"{place} is a local path that the cluster's node {address} does not share. "
-                    "Use object storage (s3://...), or a file system that every node mounts."
-                )
+            probe = Location.of(nearest) / f".mcmot-{uuid.uuid4().hex}"
+            probe.write_bytes(b"")
+            stack.callback(probe.delete)
+            probes[probe.path] = place
+        missing = ray.remote(num_cpus=0)(lambda paths: [path for path in paths if not Path(path).exists()])
+        strategies = [NodeAffinitySchedulingStrategy(node["NodeID"], soft=True) for node in others]
+        answers = ray.get([missing.options(scheduling_strategy=own).remote(list(probes)) for own in strategies])
+    for node, paths in zip(others, answers, strict=True):
+        if paths:
+            raise not_shared(probes[paths[0]], node["NodeManagerAddress"])
 
 
 def spread(
     work: Callable[[Item], Result],
-    items: Sequence[Item],
+    items: Iterable[Item],
     *,
-    is_large: bool,
+    on_ray: bool,
     address: str | None = None,
     reads: Sequence[Location] = (),
-) -> Iterator[Result]:
-    """`work` on each item, in order: on Ray if the job is large or a cluster is at hand, else in this process.
+) -> Generator[Result, None, None]:
+    """`work` on each item, in order: on Ray, or else in this process.
 
-    Few results wait at any time, so memory does not grow with the number of items.
+    Few items and results wait at any time, so memory does not grow with their number.
     """
-    if len(items) < 2 or not (is_large or named_cluster(address)):
+    if not on_ray:
         yield from map(work, items)
         return
     with ray_session(address):
@@ -143,17 +195,33 @@ def spread(
 
         check_shared(reads=reads)
         # Where no node has or can get a CPU, asking for one would wait for ever.
-        cpus = 1 if ray.cluster_resources().get("CPU") or autoscaler_reach().get("CPU") else 0
+        cpus = int(can_have("CPU"))
         remote, shared = ray.remote(num_cpus=cpus, scheduling_strategy="SPREAD")(_call), ray.put(work)
-        waiting, flying = deque(items), deque[Any]()
-        while waiting or flying:
-            while waiting and len(flying) < 2 * max(1, ray.cluster_resources().get("CPU", 0)):
-                flying.append(remote.remote(shared, waiting.popleft()))
-            try:
-                yield ray.get(flying.popleft())
-            except McmotError as error:
-                raise getattr(error, "cause", error) from None
+        flying = deque[Any]()
+        for item in items:
+            flying.append(remote.remote(shared, item))
+            while len(flying) > min(2 * ray.cluster_resources().get("CPU", 1), _MOST_FLYING):
+                yield _result(flying.popleft(), cpus)
+        while flying:
+            yield _result(flying.popleft(), cpus)
 
 
 def _call(work: Callable[[Item], Result], item: Item) -> Result:
     return work(item)
+
+
+def _result(task: Any, cpus: int) -> Any:
+    import ray
+
+    vacancy = Vacancy("CPU")
+    while cpus and not ray.wait([task], timeout=1)[0]:
+        vacancy.check()
+    try:
+        return ray.get(task)
+    except McmotError as error:
+        raise getattr(error, "cause", error) from None
+    except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError, ray.exceptions.NodeDiedError) as error:
+        raise McmotError(
+            f"A Ray worker died on each try ({type(error).__name__}). If it ran out of memory, use larger nodes or "
+            "shorter recordings."
+        ) from error

@@ -3,12 +3,14 @@
 import os
 import posixpath
 import re
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 import pyarrow as pa
@@ -18,6 +20,11 @@ import pyarrow.parquet as pq
 from mcmot.errors import DamagedError, McmotError
 
 _URI = re.compile(r"(?P<scheme>[a-z][a-z0-9+.-]+)://(?P<host>[^/?]*)(?P<path>[^?]*)(?P<options>\?.*)?", re.DOTALL)
+# A user and a password, where what follows the colon is no port; or a secret among the options.
+_CREDENTIALS = re.compile(r"^[^/]*//[^/?@:]*:(?![0-9]{1,5}/)[^?]*@|[?&][\w-]*(sig|secret|token|passw|key)[\w-]*=", re.I)
+_DRAFT = re.compile(r"\.[0-9a-f]{32}\.draft")
+_DRAFT_SECONDS = 24 * 3600
+_RAY_JOB_FOLDER = "/runtime_resources/working_dir_files/"
 
 
 @cache
@@ -46,9 +53,10 @@ class Location:
             return Location(
                 Path(os.path.normpath(Path(uri["path"] if uri else place).expanduser().absolute())).as_posix()
             )
-        if uri["scheme"].startswith("s3") and "@" in uri["host"] + uri["path"] and ":" in uri["host"]:
+        if _CREDENTIALS.search(uri[0]):
             raise McmotError(
-                "A URI must not hold credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead."
+                "A URI must not hold credentials, because logs and manifests repeat it. Put them where the storage's "
+                "own tools look: for S3, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or ~/.aws/credentials."
             )
         return Location(uri["path"].rstrip("/"), f"{uri['scheme']}://{uri['host']}", uri["options"] or "")
 
@@ -149,12 +157,18 @@ class Location:
     @contextmanager
     def writing(self) -> Iterator[pa.NativeFile]:
         """A stream whose file appears whole or not at all. Missing folders are made."""
+        if _RAY_JOB_FOLDER in self.path:
+            raise McmotError(
+                f"Cannot write {self}: Ray deletes a job's working folder. Give the output a URI or an absolute path."
+            )
         with self._using("write") as (filesystem, path):
-            if not self.is_local:  # An object appears when its upload ends, so nothing is sent before all is there.
-                buffer = pa.BufferOutputStream()
-                yield buffer
-                with filesystem.open_output_stream(path, compression=None) as file:
-                    file.write(buffer.getvalue())
+            if not self.is_local:
+                # An upload that is left early still makes its object, so all is gathered on disk and sent in one call.
+                with NamedTemporaryFile(prefix="mcmot-") as spool:
+                    with pa.OSFile(spool.name, "wb") as file:
+                        yield file
+                    with pa.memory_map(spool.name) as whole, filesystem.open_output_stream(path, None) as upload:
+                        upload.write(whole.read_buffer())
                 return
             draft = Path(path).with_name(f".{uuid.uuid4().hex}.draft")
             draft.parent.mkdir(parents=True, exist_ok=True)
@@ -164,6 +178,12 @@ class Location:
                 draft.replace(path)
             finally:
                 draft.unlink(missing_ok=True)
+
+    def abandoned_drafts(self) -> dict["Location", int]:
+        """The half-written files, with their sizes, that killed writers left in this folder a day ago or more."""
+        entries = self.entries().items() if self.is_local else ()
+        drafts = {file: info for file, info in entries if _DRAFT.fullmatch(info.base_name)}
+        return {file: info.size for file, info in drafts.items() if age_seconds(info) > _DRAFT_SECONDS}
 
     def write_bytes(self, data: bytes) -> None:
         with self.writing() as file:
@@ -177,6 +197,11 @@ class Location:
         """Remove a file."""
         with self._using("delete") as (filesystem, path):
             filesystem.delete_file(path)
+
+
+def age_seconds(info: pafs.FileInfo) -> float:
+    """How long ago a file was last written."""
+    return (time.time_ns() - (info.mtime_ns or 0)) / 1e9
 
 
 def parquet_options(table: pa.Table) -> dict[str, Any]:

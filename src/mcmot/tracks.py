@@ -1,8 +1,9 @@
 """The tracks folder that `track` and `run` write. Its tables hold one recording after another, for streaming."""
 
 import json
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -18,6 +19,9 @@ from mcmot.frames import Frames
 from mcmot.locations import Location, Place, parquet_options
 from mcmot.outputs import claim_folder
 
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
 TRACKS_FILE = "tracks.parquet"
 FRAMES_FILE = "frames.parquet"
 SETTINGS_FILE = "settings.yaml"
@@ -37,6 +41,7 @@ class Origin:
     features: str  # the feature set's name
     config: str | None  # the config that the user gave
     notes: tuple[str, ...]  # what was skipped or assumed
+    gaps: int = 0  # how many of the notes, the first ones, name footage that the tracks lack
 
 
 class TrackedRecording(NamedTuple):
@@ -54,6 +59,7 @@ class Tracks:
     features: str
     config_file: str | None
     notes: tuple[str, ...]
+    gaps: int = 0
 
     @staticmethod
     def is_at(place: Place) -> bool:
@@ -63,16 +69,29 @@ class Tracks:
 
     @staticmethod
     def open(place: "Place | Tracks") -> "Tracks":
+        """Says if the tracks lack some of their footage."""
         if isinstance(place, Tracks):
             return place
-        folder = Location.of(place)
+        tracks = Tracks.at(Location.of(place))
+        if tracks.gaps:
+            more = f" (and {tracks.gaps - 1:,} more, which {ORIGIN_FILE} lists)" if tracks.gaps > 1 else ""
+            log.warning(f"The tracks in {tracks.folder} are incomplete: {tracks.notes[0]}{more}")
+        return tracks
+
+    @staticmethod
+    def at(folder: Location) -> "Tracks":
+        """`open`, in silence."""
         if not Tracks.is_at(folder):
             raise McmotError(f"{folder} is not a tracks folder. Give the --out folder of `mcmot track` or `mcmot run`.")
         try:
-            origin = Origin(**json.loads((folder / ORIGIN_FILE).read_bytes()))
-            return Tracks(
-                folder, str(folder.resolve(origin.store)), origin.features, origin.config, tuple(origin.notes)
-            )
+            described = dict(json.loads((folder / ORIGIN_FILE).read_bytes()))
+            if (version := described.pop("version", FORMAT_VERSION)) > FORMAT_VERSION:
+                raise McmotError(
+                    f"{folder} has format version {version}, and this mcmot reads {FORMAT_VERSION}. Upgrade mcmot."
+                )
+            origin = Origin(**described)
+            store, notes = str(folder.resolve(origin.store)), tuple(origin.notes)
+            return Tracks(folder, store, origin.features, origin.config, notes, min(origin.gaps, len(notes)))
         except (ValueError, TypeError) as error:
             raise DamagedError(f"{folder / ORIGIN_FILE} is damaged. Run `mcmot track` again.") from error
 
@@ -105,17 +124,24 @@ class Tracks:
             )
         return {name: TrackedRecording(*facts) for name, facts in json.loads(footers[0]).items()}
 
-    def read_recording(self, name: str) -> tuple[pa.Table, pa.Table]:
-        """One recording's rows of the tracks table and of the frames table."""
-        group = list(self.recordings).index(name)
-        with (self.folder / TRACKS_FILE).parquet() as boxes, (self.folder / FRAMES_FILE).parquet() as frames:
-            return boxes.read_row_group(group), frames.read_row_group(group)
+    @contextmanager
+    def reading(self) -> Iterator[Callable[[str], tuple[pa.Table, pa.Table]]]:
+        """Yields a function from a recording's name to its rows of the tracks table and of the frames table."""
+        groups = {name: n for n, name in enumerate(self.recordings)}
+        with ExitStack() as stack:
+            files = [stack.enter_context((self.folder / name).parquet()) for name in (TRACKS_FILE, FRAMES_FILE)]
 
-    def by_recording(self) -> Iterator[tuple[str, Boxes, Frames]]:
-        """One recording at a time, for archives that do not fit in memory."""
-        for name in self.recordings:
-            boxes, frames = self.read_recording(name)
-            yield name, Boxes.from_arrow(boxes), Frames.from_arrow(frames)
+            def read(name: str) -> tuple[pa.Table, pa.Table]:
+                return files[0].read_row_group(groups[name]), files[1].read_row_group(groups[name])
+
+            yield read
+
+    def by_recording(self, names: Iterable[str] | None = None) -> Iterator[tuple[str, Boxes, Frames]]:
+        """All recordings or the named ones, one at a time, for archives that do not fit in memory."""
+        with self.reading() as read:
+            for name in self.recordings if names is None else names:
+                boxes, frames = read(name)
+                yield name, Boxes.from_arrow(boxes), Frames.from_arrow(frames)
 
     def to_pandas(self) -> pd.DataFrame:
         """A DataFrame with one row a tracked box."""
@@ -152,6 +178,9 @@ def write_tracks(
             writer.add_key_value_metadata({_RECORDINGS: json.dumps(written)})
     save_config(settings, folder / SETTINGS_FILE)
     store = Location.of(origin.store)
-    described = asdict(origin) | ({"store": store.name} if store.parent == folder else {})
+    described = {"version": FORMAT_VERSION, **asdict(origin)}
+    described["store"] = store.name if store.parent == folder else origin.store
     (folder / ORIGIN_FILE).write_bytes(json.dumps(described, indent=1).encode())
-    return Tracks.open(folder)
+    for draft in folder.abandoned_drafts():
+        draft.delete()
+    return Tracks.at(folder)

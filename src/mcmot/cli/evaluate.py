@@ -22,9 +22,10 @@ def command(
     engine: Annotated[
         str, Option("--engine", metavar="mcmot|motmetrics", help="`motmetrics` is a slow cross-check, without HOTA.")
     ] = "mcmot",
+    address: options.Address = None,
 ) -> None:
     """Score tracks against labels: IDF1, MOTA and HOTA."""
-    scores = mcmot.evaluate(tracks, labels=labels, engine=engine)
+    scores = mcmot.evaluate(tracks, labels=labels, engine=engine, address=address)
     if as_json:
         print(json.dumps(scores.to_dict(digits=4), indent=1))
     else:

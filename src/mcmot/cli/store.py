@@ -4,6 +4,7 @@ import json
 import sys
 from collections import Counter
 from dataclasses import asdict
+from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -34,8 +35,9 @@ def info(store: options.Store, as_json: Annotated[bool, typer.Option("--json", h
         print(f"  size        {one.frames:,} frames in {one.shards:,} shard(s), {one.bytes / 1e6:,.1f} MB")
         for problem in one.problems:
             print(f"  incomplete  {problem}")
-    for name in found.unfinished_jobs:
-        print(f"\nA job on `{name}` is running, or was stopped; the same `mcmot extract` resumes it.")
+    for job in found.unfinished_jobs:
+        seen = timedelta(seconds=max(0, job.silent_seconds))
+        print(f"\nA job on `{job.features}` is unfinished, last seen {seen} ago. If it has stopped, run it again.")
 
 
 @command.command()
@@ -54,6 +56,9 @@ def verify(store: options.Store) -> None:
 def prune(
     store: options.Store,
     drop: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Remove this feature set too.")] = None,
+    stopped_jobs: Annotated[
+        bool, typer.Option("--stopped-jobs", help="Give up jobs that have been silent for an hour, not a week.")
+    ] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
     """Show the files that no feature set or job uses, then remove them."""
@@ -66,5 +71,5 @@ def prune(
         print("Removing them." if agreed else "Nothing was removed. Add --yes to remove them.")
         return agreed
 
-    if not mcmot.store_prune(store, confirm=confirm, drop=drop or ()):
+    if not mcmot.store_prune(store, confirm=confirm, drop=drop or (), stopped_jobs=stopped_jobs):
         print("Nothing is unused.")

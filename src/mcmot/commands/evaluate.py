@@ -5,6 +5,7 @@ import logging
 import pandas as pd
 
 from mcmot.boxes import Boxes
+from mcmot.commands.evaluate_archive import evaluate_archive, is_archive
 from mcmot.errors import McmotError
 from mcmot.formats import Table, read_tracks, read_truth
 from mcmot.frames import Frames
@@ -16,15 +17,20 @@ from mcmot.tracks import Tracks
 log = logging.getLogger(__name__)
 
 
-def evaluate(tracks: Table | Tracks, *, labels: Table, engine: str = "mcmot") -> Scores:
+def evaluate(tracks: Table | Tracks, *, labels: Table, engine: str = "mcmot", address: str | None = None) -> Scores:
     """IDF1, MOTA and HOTA of a tracks folder or a box table: for each camera, their mean, and overall.
 
     Given a folder, only the frames that were looked at count. `engine="motmetrics"` takes IDF1 and MOTA from
-    py-motmetrics, as a slow cross-check.
+    py-motmetrics, as a slow cross-check. A large folder is scored one recording at a time, on Ray if it is very large
+    or `address` names a cluster.
     """
     counter = _engine(engine)
-    boxes, truth, frames = scored_boxes(tracks, labels)
-    scores = score(boxes, truth, frames, engine=counter)
+    if not isinstance(tracks, pd.DataFrame | Boxes | Tracks) and Tracks.is_at(tracks):
+        tracks = Tracks.open(tracks)
+    if isinstance(tracks, Tracks) and is_archive(tracks):
+        scores = evaluate_archive(tracks, labels, labels_name(labels), counter, address)
+    else:
+        scores = score(*scored_boxes(tracks, labels), engine=counter)
     if scores.left_out:
         log.warning("Left out for having no label: camera %s.", camera_list(scores.left_out))
     return scores

@@ -8,7 +8,8 @@ from mcmot.locations import Location, Place
 from mcmot.store import list_features
 from mcmot.store.folder import SHARD_KINDS, Store
 from mcmot.store.manifest import read_parts
-from mcmot.store.upkeep import Fault, find_faults, find_unused
+from mcmot.store.plans import silent_seconds
+from mcmot.store.upkeep import ABANDONED_SECONDS, STOPPED_SECONDS, Fault, find_faults, find_unused, remove_unused
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,16 @@ class FeatureSetInfo:
 
 
 @dataclass(frozen=True)
+class UnfinishedJob:
+    features: str
+    silent_seconds: int  # a running job gives a sign of life each minute
+
+
+@dataclass(frozen=True)
 class StoreInfo:
     folder: str
     feature_sets: list[FeatureSetInfo]
-    unfinished_jobs: list[str]  # the feature set of each job that is running or was stopped
+    unfinished_jobs: list[UnfinishedJob]
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,7 @@ def store_info(store: Place) -> StoreInfo:
     sets = []
     for features in list_features(opened):
         settings, sources = features.settings, features.sources
-        keys = {key for source in sources for kind in SHARD_KINDS for key in getattr(source, kind) if key}
+        keys = {key for source in sources for key in source.shard_keys}
         shards = [count for one in sources for key, count in zip(one.detections, one.shard_frames, strict=True) if key]
         sets.append(
             FeatureSetInfo(
@@ -63,7 +70,9 @@ def store_info(store: Place) -> StoreInfo:
                 problems=features.problems,
             )
         )
-    return StoreInfo(str(opened.folder), sets, [plan.name for plan in read_parts(opened, "plans")])
+    silence = silent_seconds(opened)
+    jobs = [UnfinishedJob(plan.name, int(silence.get(plan.key, 0))) for plan in read_parts(opened, "plans")]
+    return StoreInfo(str(opened.folder), sets, jobs)
 
 
 def store_verify(store: Place) -> Verification:
@@ -76,20 +85,21 @@ def store_verify(store: Place) -> Verification:
 
 
 def store_prune(
-    store: Place, *, confirm: Callable[[dict[Location, int]], bool] = lambda files: False, drop: Sequence[str] = ()
+    store: Place,
+    *,
+    confirm: Callable[[dict[Location, int]], bool] = lambda files: False,
+    drop: Sequence[str] = (),
+    stopped_jobs: bool = False,
 ) -> dict[Location, int]:
     """The files that no feature set or unfinished job uses, with their sizes; removed if `confirm` agrees to them.
 
-    The feature sets named in `drop` count as unused.
+    The feature sets named in `drop` count as unused. A stopped job's shards are kept for a week, so that it can
+    resume; with `stopped_jobs`, for an hour.
     """
     opened = Store.open(store)
     names = [features.name for features in list_features(opened)]
     if unknown := [name for name in drop if name not in names]:
         raise McmotError(f"The store has no feature set `{unknown[0]}`. It has: {', '.join(names)}.")
-    shown = find_unused(opened, drop)
-    if shown and confirm(shown):
-        still_unused = find_unused(opened, drop)  # A job may have started while the user was thinking.
-        shown = {file: size for file, size in shown.items() if file in still_unused}
-        for file in shown:
-            file.delete()
-    return shown
+    patience = STOPPED_SECONDS if stopped_jobs else ABANDONED_SECONDS
+    shown = find_unused(opened, drop, patience)
+    return remove_unused(opened, shown, drop, patience) if shown and confirm(shown) else shown

@@ -1,7 +1,8 @@
 """`mcmot track`."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,13 +10,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from mcmot.cluster import spread
+from mcmot.cluster import named_cluster, spread
 from mcmot.config import Config, load_config, with_flags
 from mcmot.digests import digest
 from mcmot.errors import McmotError
 from mcmot.frames import Frames
 from mcmot.locations import Location, Place
 from mcmot.outputs import check_folder
+from mcmot.progress import progress_bar
 from mcmot.store import FeatureSet, open_features
 from mcmot.tracking.methods import track_recording
 from mcmot.tracks import TRACKS_FOLDER_FILES, Origin, TrackedRecording, Tracks, write_tracks
@@ -23,7 +25,7 @@ from mcmot.tracks import TRACKS_FOLDER_FILES, Origin, TrackedRecording, Tracks, 
 log = logging.getLogger(__name__)
 
 # Fewer frames than this are tracked before Ray would have started.
-_SPREAD_FRAMES = 500_000
+_SPREAD_FRAMES = {"buffer": 500_000, "learned": 100_000}
 
 
 @dataclass(frozen=True)
@@ -81,17 +83,18 @@ def track_features(
     if plan.reused:
         log.info(f"Reusing the tracks of {len(plan.reused):,} recording(s); {len(plan.to_track):,} to track.")
     pieces = [replace(features, sources=features.by_recording[name]) for name in plan.to_track]
-    is_large = sum(sum(source.shard_frames) for piece in pieces for source in piece.sources) > _SPREAD_FRAMES
-    fresh = spread(
-        partial(_track_one, settings), pieces, is_large=is_large, address=address, reads=[features.store.folder]
-    )
+    frames = sum(sum(source.shard_frames) for piece in pieces for source in piece.sources)
+    on_ray = len(pieces) > 1 and (frames > _SPREAD_FRAMES[settings.method] or named_cluster(address) is not None)
+    fresh = spread(partial(_track_one, settings), pieces, on_ray=on_ray, address=address, reads=[features.store.folder])
     origin = Origin(
         store=str(features.store.folder),
         features=features.name,
         config=None if config is None or isinstance(config, Config) else str(Location.of(config)),
         notes=(*features.problems, *notes),
+        gaps=len(features.problems),
     )
-    return write_tracks(folder, origin, settings, _in_order(plan, fresh, folder))
+    with closing(fresh), closing(_in_order(plan, fresh, folder)) as recordings:
+        return write_tracks(folder, origin, settings, recordings)
 
 
 def _plan(features: FeatureSet, settings: Config, folder: Location) -> TrackingPlan:
@@ -103,10 +106,11 @@ def _plan(features: FeatureSet, settings: Config, folder: Location) -> TrackingP
     shared = digest(code, described, cameras, *settings.fitted.models, *settings.fitted.models.values())
     keys = {name: digest(shared, sources) for name, sources in features.by_recording.items()}
     try:
-        earlier = Tracks.open(folder)
+        earlier = Tracks.at(folder)
         reused = [name for name, one in earlier.recordings.items() if one.key == keys.get(name)]
-        for name in reused:
-            earlier.read_recording(name)
+        with earlier.reading() as read:
+            for name in reused:
+                read(name)
     except McmotError:  # Nothing is there yet, or it is damaged.
         reused = []
     return TrackingPlan(keys, frozenset(reused))
@@ -121,11 +125,13 @@ def _track_one(settings: Config, features: FeatureSet) -> tuple[pa.Table, pa.Tab
 
 def _in_order(
     plan: TrackingPlan, fresh: Iterator[tuple[pa.Table, pa.Table] | None], folder: Location
-) -> Iterator[tuple[str, TrackedRecording, pa.Table, pa.Table]]:
-    earlier = Tracks.open(folder) if plan.reused else None
-    for name, key in plan.keys.items():
-        tables = earlier.read_recording(name) if earlier and name in plan.reused else next(fresh)
-        if tables is not None:
-            boxes, frames = tables
-            yield name, TrackedRecording(key, len(boxes), len(np.unique(boxes["id"]))), boxes, frames
-    next(fresh, None)  # Lets Ray end.
+) -> Generator[tuple[str, TrackedRecording, pa.Table, pa.Table], None, None]:
+    with ExitStack() as stack:
+        earlier = stack.enter_context(Tracks.at(folder).reading()) if plan.reused else None
+        is_archive = len(plan.keys) > 1
+        advance = stack.enter_context(progress_bar("Tracking", len(plan.keys), "recordings")) if is_archive else None
+        for name, key in plan.keys.items():
+            if tables := earlier(name) if earlier and name in plan.reused else next(fresh):
+                yield name, TrackedRecording(key, len(tables[0]), len(np.unique(tables[0]["id"]))), *tables
+            if advance:
+                advance(1)

@@ -1,20 +1,22 @@
 """A whole extraction: plan, compute what is missing, and publish."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 
 from mcmot.config import ExtractSettings
 from mcmot.errors import McmotError
 from mcmot.extraction.plan import Plan, make_plan, recipe_of
 from mcmot.extraction.runner import Runner
 from mcmot.extraction.survey import save_index
-from mcmot.extraction.tasks import Job, Outcome
+from mcmot.extraction.tasks import Job
 from mcmot.footage.sampling import SHARD_FRAMES
 from mcmot.formats import Table
 from mcmot.store.fingerprints import add_fingerprints
 from mcmot.store.folder import SHARD_KINDS, Store
-from mcmot.store.manifest import Part, Source, choose_name, read_parts, write_part
-from mcmot.store.publishing import publish, retire_plans
+from mcmot.store.manifest import Part, Source, choose_name, read_parts
+from mcmot.store.plans import planned, read_progress, retire_plans
+from mcmot.store.publishing import publish
 from mcmot.store.shards import read_detections
 
 
@@ -35,25 +37,12 @@ class Extraction:
 
 
 def run_job(runner: Runner, features: str | None, boxes: Table | None, dry_run: bool) -> Extraction:
+    """Bring the store up to date with the runner's clips."""
     job, store = runner.job, runner.job.store
     manifests, recipe = read_parts(store, "manifests"), recipe_of(job)
     name = choose_name(manifests, recipe, features, _suggested_name(job))
     plan = make_plan(job, runner.clips, manifests, boxes, runner.survey, dry_run)
-    sources, outcomes = plan.sources, {}
-    if not dry_run:
-        store.create()
-        add_fingerprints(store, plan.fingerprints)
-        for key, index in plan.indexes.items():
-            save_index(store, key, index)
-        own_plan = write_part(store, "plans", Part(name, recipe, sources)) if len(plan.settled) < len(sources) else None
-        outcomes = runner.run(plan.tasks) if plan.tasks else {}
-        sources = _as_finished(store, plan, outcomes)
-        part = Part(name, recipe, sources)
-        if not any(any(source.detections) for source in sources):
-            retire_plans(store, part, own_plan)
-            raise McmotError(f"No footage could be read. {sources[0].path}: {' '.join(sources[0].problems)}")
-        publish(store, part, read_parts(store, "manifests") if plan.tasks else manifests)
-        retire_plans(store, part, own_plan)
+    sources, nodes = (plan.sources, 0) if dry_run else _carry_out(runner, plan, Part(name, recipe, plan.sources))
     frames = sum(sum(source.shard_frames) for source in sources)
     return Extraction(
         store=str(store.folder),
@@ -64,7 +53,7 @@ def run_job(runner: Runner, features: str | None, boxes: Table | None, dry_run: 
         embedded=sum(task.frame_count for task in plan.tasks if job.embedder),
         reused=frames - sum(task.frame_count for task in plan.tasks),
         problems=tuple(f"{source.path}: {problem}" for source in sources for problem in source.problems),
-        nodes=len({outcome.node for outcome in outcomes.values() if outcome.node}),
+        nodes=nodes,
         sources=sources if job.settings.parts else [one._replace(parts=[""] * len(one.parts)) for one in sources],
     )
 
@@ -74,25 +63,58 @@ def _suggested_name(job: Job) -> str:
     return "_".join([*([] if job.detector else ["boxes"]), *models, f"{job.settings.fps:g}fps"])
 
 
-def _as_finished(store: Store, plan: Plan, outcomes: Mapping[str, Outcome]) -> list[Source]:
-    """The plan's sources without the shards that failed, and with every problem written down."""
-    sources = []
-    for n, source in enumerate(plan.sources):
-        if n not in plan.settled:
-            keys = {kind: list(getattr(source, kind)) for kind in SHARD_KINDS}
-            problems = list(source.problems)
-            for number, key in enumerate(source.detections):
-                outcome = outcomes.get(key) or Outcome(key, read_detections(store, key).problem)
-                if outcome.failure:
-                    first = number * SHARD_FRAMES + 1
-                    last = first + source.shard_frames[number] - 1
-                    problems.append(f"Sampled frames {first} to {last} are missing. {outcome.failure}")
-                    for own in keys.values():
-                        own[number] = ""
-                elif outcome.problem:
-                    problems.append(outcome.problem)
-            source = source._replace(
-                detections=keys["detections"], embeddings=keys["embeddings"], parts=keys["parts"], problems=problems
-            )
-        sources.append(source)
+def _carry_out(runner: Runner, plan: Plan, part: Part) -> tuple[list[Source], int]:
+    """Compute and publish. Returns the sources as published, and how many Ray nodes did work."""
+    store = runner.job.store
+    store.create()
+    add_fingerprints(store, plan.fingerprints)
+    for key, index in plan.indexes.items():
+        save_index(store, key, index)
+    if len(plan.settled) == len(plan.sources):  # They may have moved or been renamed, but they need no new file.
+        publish(store, part, read_parts(store, "manifests"))
+        retire_plans(store, part)
+        return plan.sources, 0
+    progress, failures, nodes = read_progress(store), {}, set()
+    with planned(store, part, progress):
+        for outcome in runner.run(plan.tasks) if plan.tasks else ():
+            nodes.add(outcome.node)
+            if outcome.failure:
+                failures[outcome.key] = outcome.failure
+            else:
+                progress[outcome.key] = outcome.problem
+        sources = _as_finished(store, plan, progress, failures)
+        if is_readable := any(any(source.detections) for source in sources):
+            publish(store, replace(part, sources=sources), read_parts(store, "manifests"))
+    if not is_readable:
+        raise McmotError(f"No footage could be read. {sources[0].path}: {' '.join(sources[0].problems)}")
+    return sources, len(nodes - {""})
+
+
+def _as_finished(store: Store, plan: Plan, progress: Mapping[str, str], failures: Mapping[str, str]) -> list[Source]:
+    """The plan's sources without the shards that the store lacks, and with every problem written down."""
+    have = {"", *(key for kind in SHARD_KINDS for key in store.files(kind))}
+    fresh = {n: source for n, source in enumerate(plan.sources) if n not in plan.settled}
+    unnoted = [key for source in fresh.values() for key in source.detections if key in have and key not in progress]
+    with ThreadPoolExecutor(16) as pool:
+        read = pool.map(lambda key: read_detections(store, key).problem, unnoted)
+        noted = {**progress, **dict(zip(unnoted, read, strict=True))}
+    sources = list(plan.sources)
+    for n, source in fresh.items():
+        keys = {kind: list(getattr(source, kind)) for kind in SHARD_KINDS}
+        problems = list(source.problems)
+        for number, key in enumerate(source.detections):
+            if all(own[number] in have for own in keys.values()):
+                problems.append(noted[key])
+                continue
+            first = number * SHARD_FRAMES + 1
+            cause = failures.get(key, "Their shard was removed while the job ran.")
+            problems.append(f"Sampled frames {first} to {first + source.shard_frames[number] - 1} are missing. {cause}")
+            for own in keys.values():
+                own[number] = ""
+        sources[n] = source._replace(
+            detections=keys["detections"],
+            embeddings=keys["embeddings"],
+            parts=keys["parts"],
+            problems=list(dict.fromkeys(filter(None, problems))),
+        )
     return sources

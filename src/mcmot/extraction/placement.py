@@ -6,13 +6,16 @@ from typing import NamedTuple
 # More actors than GPUs, because one actor's decoding cannot keep a GPU fed.
 ACTORS_A_GPU = 2
 _CORES_AN_ACTOR = 4
+# A machine takes minutes to start, so one is asked for only where each of its actors would get this many shards.
+_SHARDS_A_NEW_ACTOR = 50
+
+Nodes = Sequence[Mapping[str, float]]  # each node's resources
 
 
 class Placement(NamedTuple):
-    """A pool that starts with `actors` and may grow to `most` as the cluster does."""
+    """A pool of fixed size. Actors that have no room yet are what makes an autoscaler start nodes."""
 
     actors: int
-    most: int
     cpus: float
     gpus: float
 
@@ -21,28 +24,33 @@ class Placement(NamedTuple):
         return max(1, int(self.cpus))
 
 
-def place(
-    nodes: Sequence[Mapping[str, float]], reach: Mapping[str, float], on_gpu: bool, actors: int | None, tasks: int
-) -> Placement:
-    """`nodes` holds each live node's resources, and `reach` the totals that the autoscaler may bring."""
+def place(live: Nodes, possible: Nodes, on_gpu: bool, actors: int | None, tasks: int) -> Placement:
+    """`possible` holds every node of the cluster at its largest; it is empty where there is no autoscaler."""
+    resource = "GPU" if on_gpu else "CPU"
+    live, possible = ([node for node in nodes if node.get(resource, 0) >= 1] for nodes in (live, possible))
+    now, at_most = ([int(node[resource]) for node in nodes] for nodes in (live, possible))
+    sizes = max(now, at_most, [1], key=sum)
     if on_gpu:
-        live = [node for node in nodes if node.get("GPU")]
-        gpus = int(sum(node["GPU"] for node in live))
-        limit = max(gpus, int(reach.get("GPU", 0)), 1)
-        sharing = -(-actors // limit) if actors else ACTORS_A_GPU
-        cpus = min([_CORES_AN_ACTOR if live else 1, *(node.get("CPU", 0) / node["GPU"] / sharing for node in live)])
-        most = min(actors or limit * sharing, tasks)
-        return Placement(
-            min(actors or max(1, gpus * sharing), most), most, _rounded_down(cpus), _rounded_down(1 / sharing)
-        )
-    sizes = [int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1] or [1]
-    if actors:
-        cores = max((n for n in range(1, max(sizes) + 1) if sum(size // n for size in sizes) >= actors), default=0)
-        count = min(actors, tasks)
-        return Placement(count, count, cores or _rounded_down(1 / -(-actors // sum(sizes))), 0)
-    cores = min(sizes) // max(1, min(sizes) // max(_CORES_AN_ACTOR, sum(sizes) // tasks))
-    count = min(sum(size // cores for size in sizes), tasks)
-    return Placement(count, min(max(count, int(reach.get("CPU", 0)) // cores), tasks), cores, 0)
+        sharing = -(-actors // sum(sizes)) if actors else ACTORS_A_GPU
+        shares = [node.get("CPU", 0) / node["GPU"] / sharing for node in (*live, *possible)]
+        cpus, gpus = _rounded_down(min(_CORES_AN_ACTOR, *shares) if shares else 1), _rounded_down(1 / sharing)
+        fit_now, fit_at_most = sum(now) * sharing, sum(sizes) * sharing
+    else:
+        cpus, gpus = _cores_for(actors, sizes) if actors else _usual_cores(sizes, sum(now), tasks), 0.0
+        fit_now, fit_at_most = (int(sum(size // cpus for size in own)) for own in (now, sizes))
+    worthwhile = max(1, fit_now, min(fit_at_most, tasks // _SHARDS_A_NEW_ACTOR))
+    return Placement(min(actors or worthwhile, tasks), cpus, gpus)
+
+
+def _cores_for(actors: int, sizes: Sequence[int]) -> float:
+    """The most that each of so many actors can have."""
+    cores = max((n for n in range(1, max(sizes) + 1) if sum(size // n for size in sizes) >= actors), default=0)
+    return cores or _rounded_down(1 / -(-actors // sum(sizes)))
+
+
+def _usual_cores(sizes: Sequence[int], live_cores: int, tasks: int) -> int:
+    """An even share of the smallest node; a larger one where there are too few tasks to fill the cluster."""
+    return min(sizes) // max(1, min(sizes) // max(_CORES_AN_ACTOR, live_cores // tasks))
 
 
 def _rounded_down(amount: float) -> float:

@@ -11,7 +11,7 @@ from mcmot.boxes import MAX_EDGE_MARGIN, Boxes
 from mcmot.digests import digest
 from mcmot.errors import McmotError
 from mcmot.extraction.given_boxes import deal_boxes
-from mcmot.extraction.survey import Survey, fingerprint_files, stat, survey_clip
+from mcmot.extraction.survey import NewIndex, Survey, fingerprint_files, stat, survey_clip
 from mcmot.extraction.tasks import Job, ShardTask
 from mcmot.footage.clips import Clip
 from mcmot.footage.sampling import SHARD_FRAMES
@@ -19,7 +19,7 @@ from mcmot.footage.video_index import VideoIndex
 from mcmot.formats import Table
 from mcmot.store.fingerprints import Stat
 from mcmot.store.folder import SHARD_KINDS, ShardKind
-from mcmot.store.manifest import Part, Recipe, Source
+from mcmot.store.manifest import Part, Recipe, Source, read_parts
 
 # Raised whenever the same footage, weights and settings come to give other shards.
 _REVISION = 1
@@ -33,7 +33,7 @@ class Plan:
     """What a run will leave in the store."""
 
     sources: list[Source]  # with every shard's key, as if all succeed
-    settled: set[int]  # the sources that an earlier run finished, by position
+    settled: set[int]  # the sources that an earlier run published, by position
     tasks: list[ShardTask]
     stale: dict[str, list[ShardKind]]  # what each task lacks, by its key
     fingerprints: dict[Stat, str]  # new ones
@@ -63,15 +63,17 @@ def make_plan(
         digest(own, clip.image_frames) if clip.image_frames else own[0] for clip, own in zip(clips, prints, strict=True)
     ]
     have = {kind: set(job.store.files(kind)) for kind in SHARD_KINDS}
-    finished = {} if boxes is not None else _finished(job, manifests, have)
+    published = {} if boxes is not None else _finished(job, manifests, have)
+    finished = {} if boxes is not None else _finished(job, read_parts(job.store, "plans"), have) | published
 
     # Only what is new is indexed. Nothing is saved yet where the table of boxes may still be refused.
     new = [n for n, key in enumerate(keys) if key not in finished]
-    survey = partial(survey_clip, job.store, job.settings, not dry_run and boxes is None)
+    new_index: NewIndex = "return" if boxes is not None else "forget" if dry_run else "save"
+    survey = partial(survey_clip, job.store, job.settings, new_index)
     surveys = dict(zip(new, each(survey, [clips[n] for n in new], [keys[n] for n in new]), strict=True))
     if len(new) == len(clips) and not any(found.frame_count for found in surveys.values()):
         raise McmotError(f"No footage could be read. {clips[0].location.parent}: {surveys[0].problem}")
-    starts = _starts(clips, [(surveys.get(n) or finished[key]).seconds for n, key in enumerate(keys)])
+    starts = clip_starts(clips, [(surveys.get(n) or finished[key]).seconds for n, key in enumerate(keys)])
     given: dict[int, Boxes] = {}
     if boxes is not None:
         order = sorted(new, key=starts.__getitem__)
@@ -94,10 +96,10 @@ def make_plan(
         where = {"recording": clip.recording, "camera": clip.camera, "path": str(clip.location), "images": names}
         sources.append(source._replace(start=starts[n], dated=clip.dated, **where))  # type: ignore[arg-type]
     indexes = {keys[n]: found.unsaved for n, found in surveys.items() if found.unsaved is not None}
-    return Plan(sources, set(range(len(clips))) - set(new), tasks, stale, fresh, indexes)
+    return Plan(sources, {n for n, key in enumerate(keys) if key in published}, tasks, stale, fresh, indexes)
 
 
-def _finished(job: Job, manifests: Sequence[Part], have: Mapping[ShardKind, set[str]]) -> dict[str, Source]:
+def _finished(job: Job, parts: Sequence[Part], have: Mapping[ShardKind, set[str]]) -> dict[str, Source]:
     """By fingerprint, the sources of this recipe whose shards are all there."""
     identity = recipe_of(job).identity
     needed = SHARD_KINDS[: 1 if job.embedder is None else 3 if job.settings.parts else 2]
@@ -106,11 +108,11 @@ def _finished(job: Job, manifests: Sequence[Part], have: Mapping[ShardKind, set[
         kinds = [kind for kind in SHARD_KINDS if kind in needed or any(getattr(source, kind))]
         return bool(source.detections) and all(have[kind].issuperset(getattr(source, kind)) for kind in kinds)
 
-    parts = [part for part in manifests if part.recipe.identity == identity]
-    return {source.fingerprint: source for part in parts for source in part.sources if is_whole(source)}
+    own = [part for part in parts if part.recipe.identity == identity]
+    return {source.fingerprint: source for part in own for source in part.sources if is_whole(source)}
 
 
-def _starts(clips: Sequence[Clip], seconds: Sequence[float]) -> list[float]:
+def clip_starts(clips: Sequence[Clip], seconds: Sequence[float]) -> list[float]:
     """When each clip begins. Two of a camera that mostly cover the same time are refused."""
     starts: list[float] = []
     cameras: dict[tuple[str, str], list[int]] = {}

@@ -3,13 +3,25 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 
-from mcmot.cluster import check_shared, named_cluster, ray_is_running, ray_session, spread
+from mcmot.cluster import (
+    autoscaler_nodes,
+    can_have,
+    check_shared,
+    live_nodes,
+    named_cluster,
+    ray_is_running,
+    ray_session,
+    spread,
+)
 from mcmot.errors import McmotError
+from mcmot.extraction.attempts import attempt
+from mcmot.extraction.placement import place
 from mcmot.extraction.survey import Survey
 from mcmot.extraction.tasks import Job, Outcome, ShardTask
 from mcmot.extraction.worker import ShardWorker
@@ -41,9 +53,16 @@ class Runner:
         return named_cluster(self.address) is not None or ray_is_running()
 
     def _start_ray(self) -> None:
+        """Refuses, before anything is written, a job that this cluster could never do."""
         if not self._started:
             self.stack.enter_context(ray_session(self.address, max(self.actors or 0, cv2.getNumberOfCPUs())))
-            check_shared(reads=[self.clips[0].location, self.clips[-1].location], writes=[self.job.store.folder])
+            one_of_each_folder = {clip.location.parent: clip.location for clip in self.clips}
+            check_shared(reads=list(one_of_each_folder.values()), writes=[self.job.store.folder])
+            if self.job.device == "cuda" and self.wait_seconds is None and not can_have("GPU"):
+                raise McmotError(
+                    "--device cuda: the cluster has no GPU and its autoscaler offers none. "
+                    "Use --device cpu, or give --wait-seconds if a GPU node is on its way."
+                )
             self._started = True
 
     def survey(
@@ -58,33 +77,35 @@ class Runner:
                 return list(pool.map(one, clips, keys))
         surveys = []
         with progress_bar("Indexing", len(clips), "files") as advance:
-            for survey in spread(lambda pair: one(*pair), list(zip(clips, keys, strict=True)), is_large=True):
+            for survey in spread(lambda pair: one(*pair), zip(clips, keys, strict=True), on_ray=True):
                 surveys.append(survey)
                 advance(1)
         return surveys
 
-    def run(self, tasks: Sequence[ShardTask]) -> dict[str, Outcome]:
-        """Each task's outcome by its key."""
+    def run(self, tasks: Sequence[ShardTask]) -> Iterator[Outcome]:
+        """Each task's outcome, as it ends."""
         frames = {task.key: task.frame_count for task in tasks}
         in_process = sum(frames.values()) <= _IN_PROCESS_FRAMES and self.actors is None and not self._has_cluster
-        outcomes = {}
         with progress_bar("Extracting", sum(frames.values()), "frames") as advance:
             for outcome in self._here(tasks, advance) if in_process else self._on_ray(tasks):
                 if outcome.fatal:
-                    raise McmotError(f"{outcome.fatal} Finished shards are kept, and the same command resumes.")
-                outcomes[outcome.key] = outcome
+                    cause = outcome.fatal + ("" if outcome.fatal.endswith((".", "?")) else ".")
+                    raise McmotError(f"{cause} Finished shards are kept, and the same command resumes.")
+                yield outcome
                 advance(0 if in_process else frames[outcome.key])
-        return outcomes
 
     def _here(self, tasks: Sequence[ShardTask], advance: Callable[[int], None]) -> Iterator[Outcome]:
         worker = ShardWorker(self.job, cv2.getNumberOfCPUs())
-        return (worker(task, advance) for task in tasks)
+        return (attempt(partial(worker, task, advance), task.key) for task in tasks)
 
     def _on_ray(self, tasks: Sequence[ShardTask]) -> Iterator[Outcome]:
         self._start_ray()
-        from mcmot.extraction.pool import choose_placement, run_on_ray
+        from mcmot.extraction.pool import run_on_ray
 
-        placement = choose_placement(self.job, self.actors, len(tasks), self.wait_seconds)
+        on_gpu = self.job.device == "cuda" or (self.job.device == "auto" and can_have("GPU"))
+        live = [node["Resources"] for node in live_nodes()]
+        placement = place(live, autoscaler_nodes(), on_gpu, self.actors, len(tasks))
         each = f"{placement.cpus:g} CPU" + (f" and {placement.gpus:g} GPU" if placement.gpus else "")
         log.info(f"Ray Data: {len(tasks):,} shard(s) on {placement.actors} actor(s) with {each} each.")
-        return run_on_ray(self.job, tasks, placement, self.wait_seconds)
+        # The pool must stop before Ray does, however the job ends.
+        return self.stack.enter_context(closing(run_on_ray(self.job, tasks, placement, self.wait_seconds)))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from mcmot.footage.sampling import sample
 from mcmot.footage.video_index import VideoIndex, index_video
 from mcmot.store.fingerprints import Stat, read_fingerprints
 from mcmot.store.folder import Store
+
+NewIndex = Literal["save", "return", "forget"]  # what becomes of an index that the store lacks
 
 
 class Survey(NamedTuple):
@@ -47,8 +49,8 @@ def fingerprint_files(store: Store, clips: Sequence[Clip]) -> tuple[dict[Stat, s
     return known | fresh, fresh
 
 
-def survey_clip(store: Store, settings: ExtractSettings, save: bool, clip: Clip, key: str) -> Survey:
-    """`key` is the clip's fingerprint. With `save`, a video's new index goes into the store at once."""
+def survey_clip(store: Store, settings: ExtractSettings, new_index: NewIndex, clip: Clip, key: str) -> Survey:
+    """`key` is the clip's fingerprint."""
     if clip.image_frames:
         frames = np.array(clip.image_frames)
         sampled = frames[sample((frames - 1) / settings.image_fps, settings.fps)]
@@ -59,12 +61,15 @@ def survey_clip(store: Store, settings: ExtractSettings, save: bool, clip: Clip,
             index = read_index(store, key)
     if index is None:
         try:
-            index = unsaved = index_video(clip.location)
+            index = index_video(clip.location)
         except McmotError as error:
             return Survey(problem=str(error))
-        if save:
+        except Exception as error:  # A broken file can make a demuxer raise anything.
+            return Survey(problem=f"Cannot read {clip.location.name} ({type(error).__name__}: {error}).")
+        if new_index == "save":
             save_index(store, key, index)
-            unsaved = None
+        elif new_index == "return":
+            unsaved = index
     return Survey(len(index.packet_of_frame), index.seconds, index.sampled(settings.fps)[0], index.problem, unsaved)
 
 

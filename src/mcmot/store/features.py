@@ -64,7 +64,7 @@ class FeatureSet:
     def problems(self) -> list[str]:
         """One line for each piece of footage that the set lacks."""
         lacking = [f"{source.path}: {problem}" for source in self.sources for problem in source.problems]
-        return lacking + [f"{path}: its extraction is running, or was stopped" for path in self.unfinished]
+        return lacking + [f"{title}: its job is running, or was stopped" for title in self.unfinished]
 
     def read(self, recording: str, *, embeddings: bool = True) -> list[View]:
         """A recording's cameras in natural order, with boxes in canonical order."""
@@ -104,19 +104,12 @@ def list_features(store: Store) -> list[FeatureSet]:
     plans, manifests = read_parts(store, "plans"), read_parts(store, "manifests")
     sets = []
     for name in sorted({part.name for part in manifests}):
-        own = [part for part in manifests if part.name == name]
-        if len({part.recipe.identity for part in own}) > 1:  # Two jobs took one name at once: each keeps a set.
-            names = {part.recipe.identity: f"{name}-{part.recipe.identity[:6]}" for part in own}
-            names[own[0].recipe.identity] = name
-        else:
-            names = {own[0].recipe.identity: name}
-        for identity, shown in names.items():
-            parts = [part for part in own if part.recipe.identity == identity]
-            sources = current_sources(parts)
-            done = {source.fingerprint for source in sources}
-            planned = (source for plan in plans if plan.recipe.identity == identity for source in plan.sources)
-            unfinished = sorted({source.path for source in planned if source.fingerprint not in done})
-            sets.append(FeatureSet(store, shown, parts[-1].recipe, sources, unfinished, [part.key for part in parts]))
+        parts = [part for part in manifests if part.name == name]
+        recipe, sources = parts[-1].recipe, current_sources(parts)
+        done = {source.fingerprint for source in sources}
+        planned = (source for plan in plans if plan.recipe.identity == recipe.identity for source in plan.sources)
+        unfinished = sorted({source.title for source in planned if source.fingerprint not in done})
+        sets.append(FeatureSet(store, name, recipe, sources, unfinished, [part.key for part in parts]))
     return sets
 
 

@@ -14,14 +14,14 @@ FORMAT_VERSION = 1
 MARKER = "mcmot-store.json"
 
 ShardKind = Literal["detections", "embeddings", "parts"]
-Kind = Literal[ShardKind, "manifests", "plans", "fingerprints", "indexes"]
+Kind = Literal[ShardKind, "manifests", "plans", "progress", "fingerprints", "indexes"]
 SHARD_KINDS: tuple[ShardKind, ...] = ("detections", "embeddings", "parts")
 _OWN_NAME = re.compile(r"[0-9a-f]{32}\.parquet")
 
 
 @dataclass(frozen=True)
 class Store:
-    """Every file is `<kind>/<key>.parquet`, where a key is 32 hex digits, and never changes once it is there."""
+    """Every file is `<kind>/<key>.parquet`, where a key is 32 hex digits, and only `progress` is rewritten."""
 
     folder: Location
 

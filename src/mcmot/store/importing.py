@@ -1,29 +1,44 @@
 """Boxes that have no pixels, written as shards."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 
 from mcmot.boxes import arrow_column, unit_length
 from mcmot.digests import digest
 from mcmot.store.folder import Store
-from mcmot.store.manifest import Source
+from mcmot.store.manifest import Part, Recipe, Source, read_parts
+from mcmot.store.plans import planned
+from mcmot.store.publishing import publish
 from mcmot.store.shards import Detections, vectors_table
 from mcmot.views import View
 
 
-def write_view(store: Store, view: View) -> Source:
-    """One camera as one shard, named by its content."""
+def import_views(store: Store, name: str, recipe: Recipe, views: Sequence[View]) -> None:
+    """Add each camera to a feature set as one shard, named by its content."""
+    part = Part(name, recipe, list(map(_source, views)))
+    store.create()
+    with planned(store, part, {}):
+        for view, source in zip(views, part.sources, strict=True):
+            boxes = view.boxes
+            label = pa.nulls(len(boxes), pa.string()) if boxes.label is None else arrow_column(boxes.label)
+            detections = Detections(*_numbers(view), label)
+            store.file("detections", source.detections[0]).write_parquet(detections.to_arrow())
+            if boxes.embedding is not None:
+                vectors = vectors_table(detections, np.arange(len(boxes)), unit_length(boxes.embedding))
+                store.file("embeddings", source.embeddings[0]).write_parquet(vectors)
+        publish(store, part, read_parts(store, "manifests"))
+
+
+def _numbers(view: View) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    return view.frames.frame, view.frames.time, view.frames.size, view.step, view.boxes.xywh, view.boxes.confidence
+
+
+def _source(view: View) -> Source:
     boxes, frames = view.boxes, view.frames
-    label = pa.nulls(len(boxes), pa.string()) if boxes.label is None else arrow_column(boxes.label)
-    numbers = (frames.frame, frames.time, frames.size, view.step, boxes.xywh, boxes.confidence)
-    key = digest(*numbers, *(() if boxes.label is None else (list(boxes.label.categories), boxes.label.codes)))
-    detections = Detections(*numbers, label)
-    store.file("detections", key).write_parquet(detections.to_arrow())
-    vectors_key = ""
-    if boxes.embedding is not None:
-        vectors_key = digest(key, boxes.embedding)
-        vectors = vectors_table(detections, np.arange(len(boxes)), unit_length(boxes.embedding))
-        store.file("embeddings", vectors_key).write_parquet(vectors)
+    key = digest(*_numbers(view), *(() if boxes.label is None else (list(boxes.label.categories), boxes.label.codes)))
+    vectors_key = "" if boxes.embedding is None else digest(key, boxes.embedding)
     return Source(
         recording=view.recording,
         camera=view.camera,
@@ -31,7 +46,7 @@ def write_view(store: Store, view: View) -> Source:
         fingerprint=vectors_key or key,
         start=0.0,
         dated=False,
-        seconds=float(frames.time[-1]),
+        seconds=max(0.0, float(frames.time[-1])),
         frame_count=int(frames.frame[-1]),
         images=[],
         image_frames=[],

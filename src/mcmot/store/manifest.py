@@ -11,18 +11,20 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mcmot.columns import natural_key
-from mcmot.errors import McmotError
+from mcmot.errors import DamagedError, McmotError
 from mcmot.store.folder import SHARD_KINDS, Store
 
 _HEADER = b"mcmot.features"
 _KEY = r"^([0-9a-f]{32})?$"
+_MAX_NUMBER = 1e15
 
 
 class Source(NamedTuple):
@@ -43,6 +45,15 @@ class Source(NamedTuple):
     embeddings: list[str]
     parts: list[str]
     problems: list[str]  # what could not be read or computed, and why
+
+    @property
+    def title(self) -> str:
+        """What messages call it."""
+        return self.path or f"imported camera {self.camera} of {self.recording}"
+
+    @property
+    def shard_keys(self) -> set[str]:
+        return {*self.detections, *self.embeddings, *self.parts} - {""}
 
 
 _TEXTS, _COUNTS = pa.list_(pa.string()), pa.list_(pa.int64())
@@ -77,9 +88,9 @@ class Part:
 
 
 def write_part(store: Store, kind: Literal["manifests", "plans"], part: Part) -> str:
-    """Add a part that sorts after all that are there, even if this machine's clock is behind. Returns its key."""
+    """Returns the part's key. A new part sorts after all that are there, even if this machine's clock is behind."""
     stamp = max([time.time_ns(), *(int(key[:16], 16) + 1 for key in store.files(kind))])
-    key = f"{stamp:016x}{uuid.uuid4().hex[:16]}"
+    key = part.key or f"{stamp:016x}{uuid.uuid4().hex[:16]}"
     header = json.dumps({"name": part.name, **vars(part.recipe)})
     columns = [[source[n] for source in part.sources] for n in range(len(_SCHEMA))]
     store.file(kind, key).write_parquet(pa.table(columns, schema=_SCHEMA.with_metadata({_HEADER: header})))
@@ -90,7 +101,20 @@ def read_parts(store: Store, kind: Literal["manifests", "plans"]) -> list[Part]:
     """The parts of all feature sets, oldest first."""
     with ThreadPoolExecutor(8) as pool:
         parts = pool.map(lambda key: _read_part(store, kind, key), sorted(store.files(kind)))
-        return [part for part in parts if part is not None]
+        return _named_apart([part for part in parts if part is not None])
+
+
+def _named_apart(parts: Sequence[Part]) -> list[Part]:
+    """Where jobs with different recipes took one name at once, the first keeps it and the others get a suffix."""
+    owners = {part.name: part.recipe.identity for part in reversed(parts)}
+    return [
+        part if owners[part.name] == part.recipe.identity else replace(part, name=_suffixed(part.name, part.recipe))
+        for part in parts
+    ]
+
+
+def _suffixed(name: str, recipe: Recipe) -> str:
+    return f"{name}-{recipe.identity[:6]}"
 
 
 def _read_part(store: Store, kind: Literal["manifests", "plans"], key: str) -> Part | None:
@@ -102,13 +126,15 @@ def _read_part(store: Store, kind: Literal["manifests", "plans"], key: str) -> P
         _check(table, header)
         sources = list(map(Source._make, zip(*table.to_pydict().values(), strict=True)))
         return Part(header.pop("name"), Recipe(**header), sources, key)
-    except (McmotError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
-        if not file.exists():  # Its job has ended since the listing.
-            return None
-        raise McmotError(
+    except (DamagedError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
+        raise DamagedError(
             f"The manifest part {file} is damaged ({error}). Remove it and run its `mcmot extract` or "
             "`mcmot import` again; finished shards are reused."
         ) from error
+    except McmotError:
+        if file.exists():
+            raise
+        return None  # Its job has ended since the listing.
 
 
 def _check(table: pa.Table, header: dict[str, Any]) -> None:
@@ -125,6 +151,12 @@ def _check(table: pa.Table, header: dict[str, Any]) -> None:
     for kind in SHARD_KINDS:
         if pc.all(pc.match_substring_regex(pc.list_flatten(table[kind]), _KEY)).as_py() is False:
             raise ValueError("a wrong shard name")
+    if pc.any(pc.match_substring_regex(pc.list_flatten(table["images"]), r"/|^\.{0,2}$")).as_py():
+        raise ValueError("a wrong image name")
+    numbers = [pc.list_flatten(table[name]) for name in ("image_frames", "shard_frames")]
+    numbers += [table["seconds"], table["frame_count"], pc.abs(table["start"])]
+    if not all(((values >= 0) & (values < _MAX_NUMBER)).all() for values in map(np.asarray, numbers)):
+        raise ValueError("a number out of range")
 
 
 def current_sources(parts: Iterable[Part]) -> list[Source]:
@@ -165,7 +197,7 @@ def choose_name(parts: Sequence[Part], recipe: Recipe, given: str | None, sugges
     """The feature set that a job adds to: the given one, else the one with this recipe, else a new one."""
     recipes = {part.name: part.recipe.identity for part in parts}
     if given is None:
-        fresh = suggestion if suggestion not in recipes else f"{suggestion}-{recipe.identity[:6]}"
+        fresh = suggestion if suggestion not in recipes else _suffixed(suggestion, recipe)
         return next((name for name, identity in recipes.items() if identity == recipe.identity), fresh)
     if not re.fullmatch(r"[\w.+-]{1,100}", given):
         raise McmotError(f"--features {given!r}: a feature set's name takes letters, digits, `.`, `+`, `-` and `_`.")

@@ -2,11 +2,9 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
 
-from mcmot.errors import McmotError
 from mcmot.store.folder import Store
-from mcmot.store.manifest import Part, by_camera, current_sources, read_parts, replaced, write_part
+from mcmot.store.manifest import Part, by_camera, current_sources, replaced, write_part
 
 log = logging.getLogger(__name__)
 
@@ -16,8 +14,8 @@ def publish(store: Store, part: Part, manifests: Sequence[Part]) -> None:
     older = by_camera(current_sources(known for known in manifests if known.name == part.name))
     changed, lost = [], []
     for camera, sources in by_camera(part.sources).items():
-        known = {source.start: source for source in older.get(camera, [])}
-        if fresh := [source for source in sources if known.get(source.start) != source]:
+        known = {(source.start, source.path): source for source in older.get(camera, [])}
+        if fresh := [source for source in sources if known.get((source.start, source.path)) != source]:
             changed += sources
             kept = {name for source in sources for name in (source.fingerprint, source.path) if name}
             lost += [old for old in replaced(list(known.values()), fresh) if not {old.fingerprint, old.path} & kept]
@@ -26,13 +24,3 @@ def publish(store: Store, part: Part, manifests: Sequence[Part]) -> None:
         log.warning(f"Camera {old.camera} of recording {old.recording} in `{part.name}` no longer reads {what}.")
     if changed:
         write_part(store, "manifests", Part(part.name, part.recipe, changed))
-
-
-def retire_plans(store: Store, finished: Part, own: str | None) -> None:
-    """Remove a job's own plan, and those of stopped jobs whose footage it has now covered."""
-    done = {name for source in finished.sources for name in (source.fingerprint, source.path)}
-    for plan in read_parts(store, "plans"):
-        is_covered = all(source.fingerprint in done or source.path in done for source in plan.sources)
-        if plan.key == own or (plan.recipe.identity == finished.recipe.identity and is_covered):
-            with suppress(McmotError):  # Another job may have been quicker.
-                store.file("plans", plan.key).delete()

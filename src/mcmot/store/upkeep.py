@@ -1,20 +1,21 @@
 """Checking a store's shards, and finding the files that nothing uses."""
 
-import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
-
-from pyarrow.fs import FileInfo
+from typing import NamedTuple, get_args
 
 from mcmot.errors import DamagedError
-from mcmot.locations import Location
+from mcmot.locations import Location, age_seconds
+from mcmot.progress import progress_bar
 from mcmot.store.features import list_features
 from mcmot.store.folder import SHARD_KINDS, Kind, ShardKind, Store
-from mcmot.store.manifest import Source, read_parts
+from mcmot.store.manifest import read_parts
+from mcmot.store.plans import silent_seconds
 from mcmot.store.shards import read_detections, read_vectors
 
-_INDEX_GRACE_SECONDS = 7 * 24 * 3600
+# A job that has been silent for the first has stopped; after the second, nobody is going to resume it.
+STOPPED_SECONDS, ABANDONED_SECONDS = 3600, 7 * 24 * 3600
+_FILES_A_LOOK = 200
 
 
 class Fault(NamedTuple):
@@ -27,14 +28,14 @@ class Fault(NamedTuple):
 
 def find_faults(store: Store) -> tuple[int, list[Fault]]:
     """Read every shard in use, with its checksums. Returns how many there are, and those at fault."""
-    present = {kind: store.files(kind) for kind in SHARD_KINDS}
     uses: dict[str, tuple[str, set[tuple[ShardKind, str]]]] = {}
     for source in (source for features in list_features(store) for source in features.sources):
         for number, key in enumerate(source.detections):
             vectors = {(kind, getattr(source, kind)[number]) for kind in SHARD_KINDS[1:]}
-            footage = source.path or f"imported camera {source.camera} of {source.recording}"
             if key:
-                uses.setdefault(key, (footage, set()))[1].update(pair for pair in vectors if pair[1])
+                uses.setdefault(key, (source.title, set()))[1].update(pair for pair in vectors if pair[1])
+
+    present = {kind: store.files(kind) for kind in SHARD_KINDS}  # After the manifests, which a job writes last.
 
     def check(key: str) -> list[Fault]:
         footage, vectors = uses[key]
@@ -53,37 +54,50 @@ def find_faults(store: Store) -> tuple[int, list[Fault]]:
                 faults.append(Fault(store.file(kind, own), True, footage))
         return faults
 
-    with ThreadPoolExecutor(8) as pool:
-        faults = [fault for found in pool.map(check, uses) for fault in found]
+    faults = []
+    with ThreadPoolExecutor(8) as pool, progress_bar("Verifying", len(uses), "shards") as advance:
+        for found in pool.map(check, uses):
+            faults += found
+            advance(1)
     return sum(1 + len(vectors) for _, vectors in uses.values()), faults
 
 
-def find_unused(store: Store, dropped: Sequence[str] = ()) -> dict[Location, int]:
-    """The files, with their sizes, that no feature set but the dropped ones and no unfinished job uses.
+def find_unused(store: Store, dropped: Sequence[str], patience_seconds: float) -> dict[Location, int]:
+    """The files, with their sizes, that no job and no feature set but the dropped ones uses.
 
-    Files are listed before plans are read, and plans before manifests: a job that starts or ends meanwhile is seen.
+    A job counts until it has been silent for `patience_seconds`. Files are listed before plans are read, and plans
+    before manifests: a job that starts or ends meanwhile is seen. Manifests and plans come first in the answer, so
+    that a removal that is cut short leaves nothing that names a removed shard.
     """
-    kinds: tuple[Kind, ...] = (*SHARD_KINDS, "indexes")
-    files = {kind: store.files(kind) for kind in kinds} | {"manifests": store.files("manifests")}
-    planned = [source for plan in read_parts(store, "plans") for source in plan.sources]
-    sets = list_features(store)
-    used = set(_keys([*planned, *(source for one in sets if one.name not in dropped for source in one.sources)]))
-    gone = {key for one in sets if one.name in dropped for key in one.part_keys}
-    unused: list[tuple[Kind, str]] = [("manifests", key) for key in files["manifests"] if key in gone]
-    unused += [
-        (kind, key)
-        for kind in kinds
-        for key in files[kind]
-        if key not in used and not _may_be_new(kind, files[kind][key])
-    ]
-    return {store.file(kind, key): files[kind][key].size for kind, key in unused}
+    kinds: tuple[Kind, ...] = ("manifests", "plans", "progress", *SHARD_KINDS, "indexes")
+    files = {kind: store.files(kind) for kind in kinds}
+    silence = silent_seconds(store)
+    plans = [plan for plan in read_parts(store, "plans") if silence.get(plan.key, 0) < patience_seconds]
+    sets = [features for features in list_features(store) if features.name not in dropped]
+    sources = [source for user in (plans, sets) for one in user for source in one.sources]
+    used = {plan.key for plan in plans}.union(
+        *(features.part_keys for features in sets), *(source.shard_keys | {source.fingerprint} for source in sources)
+    )
+    # A job indexes its videos before it can write its plan.
+    used.update(key for key, info in files["indexes"].items() if age_seconds(info) < ABANDONED_SECONDS)
+    unused = {
+        store.file(kind, key): info.size for kind in kinds for key, info in files[kind].items() if key not in used
+    }
+    for kind in get_args(Kind):
+        unused |= (store.folder / kind).abandoned_drafts()
+    return unused
 
 
-def _may_be_new(kind: Kind, info: FileInfo) -> bool:
-    """A job indexes its videos before it can write its plan."""
-    return kind == "indexes" and time.time_ns() - (info.mtime_ns or 0) < _INDEX_GRACE_SECONDS * 1e9
-
-
-def _keys(sources: Iterable[Source]) -> Iterator[str]:
-    for source in sources:
-        yield from (source.fingerprint, *source.detections, *source.embeddings, *source.parts)
+def remove_unused(
+    store: Store, shown: dict[Location, int], dropped: Sequence[str], patience_seconds: float
+) -> dict[Location, int]:
+    """Remove those of the files that are still unused. Whenever a job starts or ends, they are judged afresh."""
+    removed, files, jobs = {}, list(shown), None
+    for first in range(0, len(files), _FILES_A_LOOK):
+        if jobs != (now := {*store.files("plans"), *store.files("manifests")}):
+            jobs, unused = now, find_unused(store, dropped, patience_seconds)
+        for file in files[first : first + _FILES_A_LOOK]:
+            if file in unused:
+                file.delete()
+                removed[file] = shown[file]
+    return removed
