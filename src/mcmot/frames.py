@@ -83,6 +83,9 @@ class Frames(Columns):
         """A DataFrame with one row a frame."""
         return self.to_arrow().to_pandas()
 
+    def _repr_html_(self) -> str | None:
+        return self.to_pandas()._repr_html_()
+
 
 def _times_between(frame: np.ndarray, box_frame: np.ndarray, box_time: np.ndarray, source_fps: float) -> np.ndarray:
     """Times for all frames from those of the frames with boxes, carried on at their mean rate past both ends."""

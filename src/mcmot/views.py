@@ -34,6 +34,12 @@ class View:
         """(N, 2) the width and height of each box's frame."""
         return self.frames.size[self.step]
 
+    @cached_property
+    def period(self) -> float:
+        """The usual seconds from one frame to the next."""
+        steps = np.diff(self.frames.time)
+        return float(np.median(steps[steps > 0])) if (steps > 0).any() else 1.0
+
     def with_boxes(self, boxes: Boxes) -> Self:
         """The same frames with other boxes."""
         return replace(self, boxes=boxes)

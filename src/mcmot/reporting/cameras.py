@@ -27,12 +27,6 @@ def spread(count: int, most: int) -> np.ndarray:
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
-def frame_period(view: View) -> float:
-    """The usual seconds from one frame to the next."""
-    steps = np.diff(view.frames.time)
-    return float(np.median(steps[steps > 0])) if (steps > 0).any() else 1.0
-
-
 def busiest_step(view: View) -> int:
     """The row of the frame with most boxes."""
     return int(np.diff(view.starts).argmax())
@@ -44,7 +38,7 @@ def camera_totals(views: Sequence[View]) -> pd.DataFrame:
         (
             own.camera,
             len(own.frames),
-            len(own.frames) * frame_period(own),
+            len(own.frames) * own.period,
             len(own.boxes),
             len(np.unique(own.boxes.ids)),
         )

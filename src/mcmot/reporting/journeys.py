@@ -15,7 +15,7 @@ from mcmot.tracking.network.visits import view_quality
 from mcmot.views import View
 
 MAX_VISITS = 20_000
-MAX_SHOTS = 1_200
+MAX_SHOTS = 1_500
 _STOPS_SHOWN = 16
 _SHOTS_OF_A_LONE_VISIT = 3
 

@@ -5,16 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcmot.boxes import Boxes, edge_distance
+from mcmot.boxes import Boxes
 from mcmot.frames import Frames
 from mcmot.reporting.cameras import spread
 from mcmot.reporting.pictures import Shot
 from mcmot.reporting.wording import counted
 from mcmot.scoring import match_boxes
+from mcmot.tracking.network.visits import view_quality
 from mcmot.views import View, split_views
 
-WORST = 5
-_PIECES = 6
+WORST = 4
+_PIECES = 4
 
 
 def worst_mistakes(tracks: Boxes, labels: Boxes, frames: Frames) -> dict[str, dict[str, Any]]:
@@ -22,14 +23,13 @@ def worst_mistakes(tracks: Boxes, labels: Boxes, frames: Frames) -> dict[str, di
     views = split_views(labels, frames)
     labels = Boxes.concat([view.boxes for view in views])
     box = match_boxes(tracks, labels, across_cameras=True).box_of_label
-    whole = edge_distance(labels.xywh, np.concatenate([view.frame_size for view in views])) > 0.005
     table = pd.DataFrame(
         {
             "recording": labels.recording,
             "vehicle": labels.ids,
             "track": np.append(tracks.ids, 0)[box],
             "time": labels.time,
-            "clarity": labels.xywh[:, 2:].prod(axis=1) * np.where(whole, 1, 0.1),
+            "clarity": np.concatenate([view_quality(view) for view in views]),
             "view": np.repeat(np.arange(len(views)), [len(view.boxes) for view in views]),
             "row": np.concatenate([np.arange(len(view.boxes)) for view in views]),
         }
@@ -51,7 +51,7 @@ def _divided(pieces: pd.DataFrame, whole: str, part: str, views: list[View]) -> 
     for (recording, number), lost in _costliest(cost):
         own = groups.get_group((recording, number))
         shown = own.nlargest(_PIECES, "boxes").sort_values("time").itertuples()
-        stops = [_stop(one, views, f"{part} {getattr(one, part)} · {counted(one.boxes, 'box')}") for one in shown]
+        stops = [_stop(one, views, f"{part} {getattr(one, part)}", counted(one.boxes, "box")) for one in shown]
         detail = f"{'split into' if whole == 'vehicle' else 'covers'} {counted(len(own), part)}"
         cases.append(_case(recording, f"{whole.title()} {number}", detail, lost, stops))
     return _kind(cost, cases)
@@ -62,7 +62,7 @@ def _missed(missed: pd.DataFrame, views: list[View]) -> dict[str, Any]:
     cases = []
     for (recording, number), lost in _costliest(groups.size()):
         own = groups.get_group((recording, number)).sort_values("time")
-        stops = [_stop(one, views, "") for one in own.iloc[spread(len(own), _PIECES)].itertuples()]
+        stops = [_stop(one, views) for one in own.iloc[spread(len(own), _PIECES)].itertuples()]
         cases.append(_case(recording, f"Vehicle {number}", f"not found in {counted(lost, 'frame')}", lost, stops))
     return _kind(groups.size(), cases)
 
@@ -79,6 +79,6 @@ def _case(recording: str, title: str, detail: str, cost: int, stops: list[dict[s
     return {"recording": recording, "title": title, "detail": detail, "cost": counted(cost, "box"), "stops": stops}
 
 
-def _stop(label: Any, views: list[View], note: str) -> dict[str, Any]:
+def _stop(label: Any, views: list[View], *notes: str) -> dict[str, Any]:
     view = views[label.view]
-    return {"camera": view.camera, "note": note, "shots": [Shot(view, label.row)]}
+    return {"camera": view.camera, "notes": notes, "shots": [Shot(view, label.row)]}

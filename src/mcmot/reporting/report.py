@@ -37,6 +37,7 @@ class Material:
     """What a report is made from."""
 
     tracks: Tracks
+    boxes: Boxes  # of all its recordings, or of a sample
     frames: Frames  # with the footage's present place
     facts: dict[str, str]  # how the boxes were made
     notes: Sequence[str]
@@ -47,8 +48,9 @@ class Material:
 def report_page(material: Material) -> bytes:
     """The whole page. Its size and the time spent on pictures are bounded, whatever the input."""
     tracks, darkroom = material.tracks, Darkroom(PICTURE_SECONDS)
-    views = split_views(tracks.boxes, material.frames)
-    visits = answers.journeys(tracks.boxes)
+    views = split_views(material.boxes, material.frames)
+    recordings = list(dict.fromkeys(view.recording for view in views))
+    visits = answers.journeys(material.boxes)
     totals = cameras.camera_totals(views)
     cards = _cards(views, visits, tracks, darkroom)
     mistakes = {} if material.scored is None else worst_mistakes(*material.scored, material.frames)
@@ -85,13 +87,18 @@ def report_page(material: Material) -> bytes:
         ("base.css", "report.css"),
         _SCRIPTS,
         data=data,
-        recordings=list(dict.fromkeys(view.recording for view in views)),
+        recordings=recordings,
         totals=totals.to_dict("records"),
         vehicles=len(seen_by),
         linked=int((seen_by > 1).sum()),
         facts=material.facts,
         scores=scores,
-        notes=[*material.notes, *_unlabelled(scores), *_picture_notes(darkroom, material.frames)],
+        notes=[
+            *_archive_notes(tracks, recordings),
+            *material.notes,
+            *_unlabelled(scores),
+            *_picture_notes(darkroom, material.frames),
+        ],
         sampled=sampled,
         tuning=material.tuning,
     )
@@ -114,6 +121,16 @@ def _network(totals: pd.DataFrame, links: pd.DataFrame, trips: pd.DataFrame) -> 
     links, trips = (table[table.iloc[:, :2].isin(set(busiest["camera"])).all(axis=1)] for table in (links, trips))
     tables = {"cameras": busiest, "links": links, "trips": trips}
     return {name: json.loads(table.to_json(orient="records")) for name, table in tables.items()}
+
+
+def _archive_notes(tracks: Tracks, shown: Sequence[str]) -> list[str]:
+    if len(shown) == len(tracks.recordings):
+        return []
+    vehicles = sum(own.vehicles for own in tracks.recordings.values())
+    return [
+        f"Every figure here is of a sample: {len(shown):,} of {len(tracks.recordings):,} recordings. All together "
+        f"have {counted(vehicles, 'vehicle')}; `mcmot export` and `mcmot evaluate` cover them all."
+    ]
 
 
 def _unlabelled(scores: dict[str, Any] | None) -> list[str]:

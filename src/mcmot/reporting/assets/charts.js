@@ -3,6 +3,7 @@
 const classColour = d3.scaleOrdinal(data.labels, ["#3b74ee", "#f2a23a", "#2fb59b", "#d964b8", "#8b7cf0", "#8795a8"]);
 const headingColour = (dx, dy) => d3.hcl((Math.atan2(dy, dx) * 180) / Math.PI + 340, 65, 76).formatHex();
 const shortened = (name, length) => ([...name].length > length ? `${[...name].slice(0, length - 1).join("")}…` : name);
+const cameraName = (name) => (/^\d+$/.test(name) ? `Camera ${name}` : name);
 const span = (seconds) => (Math.abs(seconds) < 120 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`);
 
 function clock(seconds) {
@@ -67,8 +68,8 @@ function cameraCard(card, index) {
     html(
       "div",
       { class: "padded" },
-      html("header", {}, html("h3", {}, card.camera), html("span", {}, counted(card.vehicles, "vehicle"))),
-      html("p", { class: "legend muted" }, html("span", {}, `Arrivals every ${card.interval}`), present.slice(0, 6).map(key)),
+      html("header", {}, html("h3", {}, cameraName(card.camera)), html("span", {}, counted(card.vehicles, "vehicle"))),
+      html("p", { class: "legend muted" }, html("span", {}, `Arrivals every ${card.interval}`), data.labels.length > 1 && present.slice(0, 6).map(key)),
       fitted(html("div", { class: "chart", style: "min-height: 112px" }), (width) => countChart(card, width)),
       html(
         "details",
@@ -109,9 +110,9 @@ function heatMap(map) {
   return html(
     "article",
     { class: "card padded" },
-    html("h3", {}, map.camera === null ? "All cameras" : `Camera ${map.camera}`, " ", html("span", { class: "muted" }, map.stage)),
+    html("h3", {}, map.camera === null ? "All cameras" : cameraName(map.camera), " ", html("span", { class: "muted" }, map.stage)),
     html("p", { class: "muted" }, `${data.objective}: ${range}`),
     fitted(html("div", { class: "chart", style: "min-height: 190px" }), draw),
-    html("p", { class: "muted" }, `Chosen: ${Object.entries(map.chosen).map(([name, value]) => `${name} ${shown(value)}`).join(", ")}`),
+    html("p", { class: "muted chosen" }, `Chosen: ${Object.entries(map.chosen).map(([name, value]) => `${name} ${shown(value)}`).join(", ")}`),
   );
 }

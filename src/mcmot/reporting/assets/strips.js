@@ -11,8 +11,8 @@ function shotFigure(stop, shot) {
     { class: shot.picture || shot.place ? "shot" : "shot bare" },
     shot.picture && html("img", { src: shot.picture, alt: `In camera ${stop.camera} at ${shot.time}` }),
     shot.place && outline(shot.place),
-    html("figcaption", {}, html("b", { title: stop.camera }, stop.camera), muted(shot.time)),
-    muted(stop.note),
+    html("figcaption", {}, html("b", { title: stop.camera }, cameraName(stop.camera)), muted(shot.time)),
+    stop.notes?.map(muted),
   );
 }
 
@@ -28,7 +28,8 @@ function strip(stops, more) {
 }
 
 function row(heading, recording, content) {
-  return html("div", { class: "row" }, html("header", {}, heading, severalRecordings && muted(recording)), content);
+  const where = severalRecordings && html("span", { class: "muted recording" }, recording);
+  return html("article", { class: "card row" }, html("header", {}, heading, where), content);
 }
 
 function journeyRow(journey) {
@@ -78,7 +79,7 @@ function listJourneys() {
     const all = counted(data.journeys.length, "vehicle");
     byId("found").textContent = found.length === data.journeys.length ? `${all}, by camera and time.` : `${number(found.length)} of ${all} match.`;
     list.replaceChildren();
-    extend(8);
+    extend(10);
   };
   byId("search").addEventListener("input", search);
   byId("order").addEventListener("change", search);
