@@ -72,7 +72,13 @@ def plan_tracking(
 
 
 def track_features(
-    features: FeatureSet, settings: Config, out: Place, config: Place | Config | None, *, address: str | None
+    features: FeatureSet,
+    settings: Config,
+    out: Place,
+    config: Place | Config | None,
+    *,
+    address: str | None,
+    remarks: tuple[str, ...] = (),
 ) -> Tracks:
     """`track`, for features and settings at hand. `config` is where the settings came from."""
     notes = features.check(settings)
@@ -90,7 +96,7 @@ def track_features(
         store=str(features.store.folder),
         features=features.name,
         config=None if config is None or isinstance(config, Config) else str(Location.of(config)),
-        notes=(*features.problems, *notes),
+        notes=(*features.problems, *notes, *remarks),
         gaps=len(features.problems),
     )
     with closing(fresh), closing(_in_order(plan, fresh, folder)) as recordings:
