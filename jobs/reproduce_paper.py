@@ -69,7 +69,8 @@ def method_tables(method: str, tuning: Split, validation: Split, test: Location,
 
     search = {"labels": tuning.labels, "method": method, "budget_seconds": budget}
     labelled, detected = (
-        mcmot.tune(tuning.store, features=name, out=out / f"tuned-{name}", **search) for name in ("labelled", "detected")
+        mcmot.tune(tuning.store, features=name, out=out / f"tuned-{name}", **search)
+        for name in ("labelled", "detected")
     )
     tracks = mcmot.track(test, features="detected", config=detected.config, out=out / "tracks-submission")
     mcmot.export(tracks, format="aicup", out=out / "submission")

@@ -36,7 +36,6 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    app.callback()(_show_notes)
     for name, module in _MODULES.items():
         try:
             command = import_module(f"mcmot.cli.{module}").command
@@ -57,10 +56,16 @@ def _show_notes() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Run a command. An error that the user can mend is shown without a traceback, and exits with 2."""
+    """Run a command."""
+    run_program(build_app(), arguments, "mcmot")
+
+
+def run_program(app: typer.Typer, arguments: list[str] | None = None, name: str | None = None) -> None:
+    """An error that the user can mend is shown without a traceback, and exits with 2."""
+    _show_notes()
     try:
         with explaining_missing_libraries():
-            build_app()(arguments, prog_name="mcmot")
+            app(arguments, prog_name=name)
     except McmotError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

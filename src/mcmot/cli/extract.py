@@ -12,7 +12,10 @@ if TYPE_CHECKING:
     from mcmot.extraction.job import Extraction
 
 Footage = Annotated[str, Argument(metavar="FOOTAGE", help="A video, a folder of cameras or recordings, or a manifest.")]
-Detector = Annotated[str | None, Option(metavar="WEIGHTS", help="Ultralytics weights.  [default: yolov9c.pt]")]
+Detector = Annotated[
+    str | None,
+    Option(metavar="WEIGHTS", help="Ultralytics weights, or a Hugging Face detector.  [default: yolov9c.pt]"),
+]
 Classes = Annotated[str | None, Option(metavar="A,B", help="The classes to track.  [default: car, truck, bus, ...]")]
 Boxes = Annotated[str | None, Option(metavar="TABLE", help="Embed these boxes in place of detecting.")]
 Embedder = Annotated[

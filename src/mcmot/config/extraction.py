@@ -11,7 +11,7 @@ class ExtractSettings(Section):
     """How pixels become boxes and embeddings."""
 
     detector: str = "yolov9c.pt"
-    """Ultralytics weights: a file, the name of a published model, or `demo`."""
+    """Ultralytics weights (a file, a published name, or `demo`), or a Hugging Face detector (a name or a folder)."""
     classes: tuple[str, ...] = VEHICLE_CLASSES
     """The detector's class names that count as vehicles, in any case."""
     detector_size: int | None = Field(None, ge=32, le=4096, multiple_of=32)

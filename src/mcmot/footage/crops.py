@@ -14,10 +14,7 @@ def read_crops(boxes: Boxes, frames: Frames) -> Iterator[tuple[int, np.ndarray]]
 
     The boxes must lie on frames of `frames`.
     """
-    frame_rows, frame_of_box = frames.camera_rows(), np.zeros(len(boxes), np.int64)
-    for camera, rows in boxes.camera_rows().items():
-        own = frame_rows[camera]
-        frame_of_box[rows] = own[np.searchsorted(frames.frame[own], boxes.frame[rows])]
+    frame_of_box = frames.rows_of(boxes)
     order = np.argsort(frame_of_box, kind="stable")
     needed, starts = np.unique(frame_of_box[order], return_index=True)
     rows_of_frame = np.split(order, starts[1:])

@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from mcmot.digests import digest
 from mcmot.models.cache import Weights
+from mcmot.models.graphs import detector_graph
 from mcmot.models.precision import embeddings_agree, probe_crops
 
 log = logging.getLogger(__name__)
@@ -57,9 +58,7 @@ def _convert(weights: Weights) -> ov.Model:
 
         network, shape = load_reid(weights.path), [-1, 3, size, size]
     else:
-        from mcmot.models.checkpoints import DetectorGraph
-
-        network, shape = DetectorGraph(weights.path), [1, 3, *(weights.card["fixed_shape"] or (-1, -1))]
+        network, shape = detector_graph(weights), [1, 3, *(weights.card["fixed_shape"] or (-1, -1))]
     example = torch.zeros(2 if shape[0] < 0 else 1, 3, *(side if side > 0 else 256 for side in shape[2:]))
     with torch.no_grad():
         traced = torch.jit.trace(network, example, check_trace=False)

@@ -26,13 +26,19 @@ class ReidNetwork(torch.nn.Module):
         self.size = size or (published.input_size[-1] if is_fixed else _DEFAULT_SIZE)
         options = {"img_size": self.size} if is_fixed else {}
         self.backbone = timm.create_model(backbone, pretrained=pretrained, num_classes=0, **options)
-        self.architecture = {"backbone": backbone, "size": self.size, "dimensions": dimensions}
-        width = self.backbone.head_hidden_size
-        self.dimensions = dimensions or width
-        self.neck = torch.nn.Linear(width, dimensions) if dimensions else torch.nn.Identity()
-        self.norm = torch.nn.BatchNorm1d(dimensions) if dimensions else torch.nn.Identity()
+        self.architecture = {"backbone": backbone, "size": self.size, "dimensions": None}
+        self.dimensions = self.backbone.head_hidden_size
+        self.neck = self.norm = torch.nn.Identity()
+        if dimensions:
+            self.add_neck(dimensions)
         for name in ("mean", "std"):
             self.register_buffer(name, torch.tensor(self.backbone.pretrained_cfg[name]).view(1, 3, 1, 1))
+
+    def add_neck(self, dimensions: int) -> None:
+        """Put an untrained linear layer and batch norm after the backbone."""
+        self.neck = torch.nn.Linear(self.backbone.head_hidden_size, dimensions)
+        self.norm = torch.nn.BatchNorm1d(dimensions)
+        self.dimensions = self.architecture["dimensions"] = dimensions
 
     def features(self, images: torch.Tensor) -> torch.Tensor:
         """The vector before the batch norm, on which the triplet and center losses act."""

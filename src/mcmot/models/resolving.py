@@ -13,10 +13,12 @@ from mcmot.config.documents import parse_yaml
 from mcmot.errors import McmotError
 from mcmot.locations import Location
 from mcmot.models.cache import SHIPPED, Weights, cached_weights, remembered
+from mcmot.models.graphs import HUB_FILES, check_hub_extra
 
 log = logging.getLogger(__name__)
 
 _PUBLISHED_DETECTORS = "https://github.com/ultralytics/assets/releases/download/v8.4.0/"
+_DETECTOR_FILES = (".pt", ".safetensors")
 SWINREID_BACKBONE = "swin_base_patch4_window7_224.ms_in22k_ft_in1k"
 
 
@@ -25,12 +27,14 @@ def resolve_detector(settings: ExtractSettings) -> Weights:
     given = settings.detector
     file = Location.of(SHIPPED / "demo-detector.safetensors" if given == "demo" else given)
     if file.is_folder():
-        weights = _exported_detector(file)
+        weights = _hub_detector(file.name, file) if (file / HUB_FILES[0]).exists() else _exported_detector(file)
     elif file.exists():
         weights = _detector_file("demo" if given == "demo" else file.stem, file.suffix, file.read_bytes())
     elif re.fullmatch(r"(yolo|rtdetr)[\w-]+(\.pt)?", given):
         name = given.removesuffix(".pt")
         weights = remembered(name, lambda: _detector_file(name, ".pt", _download_detector(f"{name}.pt")))
+    elif re.fullmatch(r"\w[\w-]*/\w[\w.-]*", given) and not (file.parent.exists() or file.suffix in _DETECTOR_FILES):
+        weights = remembered(["hub", given], lambda: _hub_detector(file.name, _download_hub_detector(given)))
     else:
         raise McmotError(f"--detector: {file} does not exist. Give a weights file, or a name such as yolov9c.pt.")
     if not vehicle_classes(weights, settings):
@@ -55,7 +59,7 @@ def _detector_file(name: str, suffix: str, data: bytes) -> Weights:
 
         return describe_detector(weights.path)
 
-    if suffix not in (".pt", ".safetensors"):
+    if suffix not in _DETECTOR_FILES:
         raise McmotError(
             f"--detector: {name}{suffix} is not a .pt or .safetensors file, or an OpenVINO export's folder."
         )
@@ -97,6 +101,31 @@ def _download_detector(name: str) -> bytes:
             return response.read()
     except (OSError, http.client.HTTPException) as error:
         raise McmotError(f"Cannot download the detector {name}: {error}. Give --detector a weights file.") from error
+
+
+def _hub_detector(name: str, folder: Location) -> Weights:
+    def describe(weights: Weights) -> dict[str, Any]:
+        from mcmot.models.hub import describe_hub_detector
+
+        return describe_hub_detector(weights.folder)
+
+    check_hub_extra()
+    if missing := [file for file in HUB_FILES if not (folder / file).exists()]:
+        raise McmotError(f"--detector: {name} is not a `transformers` detector in safetensors: it has no {missing[0]}.")
+    contents = {file: (folder / file).read_bytes() for file in HUB_FILES}
+    return _checked("--detector", "transformers detector", name, contents, describe)
+
+
+def _download_hub_detector(name: str) -> Location:
+    from huggingface_hub import snapshot_download
+
+    check_hub_extra()
+    log.warning(f"Downloading the detector {name} from huggingface.co (once).")
+    try:
+        return Location.of(snapshot_download(name, allow_patterns=list(HUB_FILES)))
+    except Exception as error:  # The hub's client raises many kinds.
+        cause = str(error).partition("\n")[0]
+        raise McmotError(f"Cannot download the detector {name}: {cause} Give --detector another, or a file.") from error
 
 
 def resolve_embedder(settings: ExtractSettings) -> Weights | None:

@@ -13,6 +13,7 @@ from torchvision.ops import batched_nms
 
 from mcmot.models.cache import Weights
 from mcmot.models.detection import PAD_GREY, SAME_VEHICLE_IOU, Detector, Found
+from mcmot.models.graphs import detector_graph
 from mcmot.models.precision import embeddings_agree, probe_crops
 
 
@@ -34,9 +35,7 @@ class TorchEngine:
 
     @cached_property
     def detector_network(self) -> Callable[[torch.Tensor], torch.Tensor]:
-        from mcmot.models.checkpoints import DetectorGraph
-
-        return self._placed(DetectorGraph(self._detector.weights.path), self._precision)
+        return self._placed(detector_graph(self._detector.weights), self._precision)
 
     @cached_property
     def embedder_network(self) -> Callable[[torch.Tensor], torch.Tensor]:

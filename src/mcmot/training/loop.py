@@ -1,0 +1,133 @@
+"""The training loop, for one process or for each of several."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from mcmot.errors import McmotError
+from mcmot.progress import progress_bar
+from mcmot.training.folder import Epoch, TrainingFolder, best_epoch
+from mcmot.training.lesson import Batch, Examples, Lesson
+from mcmot.training.settings import Recipe
+
+_WARM_UP = 0.1
+_MAX_GRADIENT_NORM = 10
+
+
+@dataclass(frozen=True)
+class Seat:
+    """One process's place in a training. The first also scores and writes."""
+
+    device: torch.device
+    loaders: int  # processes that prepare its batches
+    say: Callable[[str], None]
+    rank: int = 0
+    workers: int = 1
+
+
+def adamw(network: torch.nn.Module, weight_decay: float) -> torch.optim.AdamW:
+    """Biases and the scales of norms do not decay."""
+    groups = [
+        {"params": [weight for weight in network.parameters() if weight.ndim > 1], "weight_decay": weight_decay},
+        {"params": [weight for weight in network.parameters() if weight.ndim <= 1], "weight_decay": 0},
+    ]
+    return torch.optim.AdamW(groups, fused=True)
+
+
+def learning_rate(recipe: Recipe, done: float) -> float:
+    """The rate when this share of the training is done."""
+    assert recipe.learning_rate is not None
+    factor = 1 if recipe.schedule == "constant" else min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
+    return recipe.learning_rate * factor
+
+
+@dataclass(frozen=True)
+class _EpochBatches:
+    """One worker's share of an epoch. Every worker gets equally many steps."""
+
+    examples: Examples
+    steps: np.ndarray
+    seed: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def __getitem__(self, step: int) -> Batch:
+        return self.examples.batch(np.random.default_rng((*self.seed, step + 1)), self.steps[step])
+
+
+class _Trainer:
+    def __init__(self, lesson: Lesson, seat: Seat) -> None:
+        self.lesson, self.seat = lesson, seat
+        self.learner = lesson.learner.to(seat.device).to(memory_format=torch.channels_last)
+        self.optimiser = adamw(self.learner, lesson.recipe.weight_decay)
+        self._scaler = torch.amp.GradScaler(enabled=seat.device.type == "cuda")
+        self._losses = torch.nn.parallel.DistributedDataParallel(self.learner) if seat.workers > 1 else self.learner
+
+    def epoch(self, number: int) -> dict[str, float]:
+        """Train, and give the mean of each loss."""
+        recipe, seat = self.lesson.recipe, self.seat
+        steps = self.lesson.examples.steps(np.random.default_rng((recipe.seed, number)))
+        own = steps[np.arange(seat.rank, len(steps) + -len(steps) % seat.workers, seat.workers) % len(steps)]
+        batches = _EpochBatches(self.lesson.examples, own, (recipe.seed, number, seat.rank))
+        torch.manual_seed(hash(batches.seed))
+        self.learner.train()
+        sums: dict[str, torch.Tensor] = defaultdict(lambda: torch.zeros((), device=seat.device))
+        with progress_bar(f"Epoch {number}/{recipe.epochs}", len(own), "steps", transient=True) as advance:
+            for step, batch in enumerate(self._loaded(batches)):
+                rate = learning_rate(recipe, (number - 1 + (step + 0.5) / len(own)) / recipe.epochs)
+                for name, loss in self._step(batch, rate).items():
+                    sums[name] += loss.detach()
+                advance(1)
+        means = {name: total.item() / len(own) for name, total in sums.items()}
+        if not math.isfinite(sum(means.values())):
+            raise McmotError(f"The loss diverged in epoch {number}. Give a lower --learning-rate, and --overwrite.")
+        return means
+
+    def _loaded(self, batches: _EpochBatches) -> Iterator[Batch]:
+        device = self.seat.device
+        loader: Iterable[Batch] = torch.utils.data.DataLoader(
+            batches, batch_size=None, num_workers=self.seat.loaders, pin_memory=device.type == "cuda"
+        )
+        return ({name: tensor.to(device, non_blocking=True) for name, tensor in batch.items()} for batch in loader)
+
+    def _step(self, batch: Batch, rate: float) -> dict[str, torch.Tensor]:
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate
+        self.optimiser.zero_grad()
+        losses = self._losses(batch)
+        self._scaler.scale(sum(losses.values())).backward()
+        self._scaler.unscale_(self.optimiser)
+        torch.nn.utils.clip_grad_norm_(self.learner.parameters(), _MAX_GRADIENT_NORM, foreach=True)
+        self._scaler.step(self.optimiser)
+        self._scaler.update()
+        return losses
+
+    @torch.no_grad()
+    def score(self) -> dict[str, float]:
+        return self.learner.eval().score()
+
+
+def run_lesson(lesson: Lesson, folder: TrainingFolder, seat: Seat) -> None:
+    """Train from the last epoch that the folder holds. Epoch 0 only scores the starting weights."""
+    trainer, epochs = _Trainer(lesson, seat), lesson.recipe.epochs
+    history = folder.restore(trainer.learner, trainer.optimiser)
+    if history and seat.rank == 0:
+        seat.say(f"Resuming after epoch {history[-1].number} of {epochs}.")
+    for number in range(len(history), epochs + 1):
+        began = time.perf_counter()
+        try:
+            losses = trainer.epoch(number) if number else {}
+        except torch.OutOfMemoryError:
+            raise McmotError("The GPU's memory is full. Give a smaller --batch-size, and --overwrite.") from None
+        if seat.rank == 0:
+            history.append(Epoch(number, losses, trainer.score(), time.perf_counter() - began))
+            if best_epoch(history).number == number:
+                folder.best.write_bytes(trainer.learner.weights())
+            folder.save(history, trainer.learner, trainer.optimiser)
+            seat.say(history[-1].in_words(epochs))
