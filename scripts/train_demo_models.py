@@ -25,6 +25,9 @@ from mcmot.simulation.camera import Camera
 from mcmot.simulation.drawing.studio import Studio
 from mcmot.simulation.town_plan import CAMERAS, FRAME_SIZE
 from mcmot.simulation.vehicles import LABELS
+from mcmot.training.detector import detection_loss
+from mcmot.training.lesson import mixed_precision, rgb_batch
+from mcmot.training.loop import adamw
 
 TOWN_SEEDS = range(1000, 1030)
 DETECTOR_SIZE, DETECTOR_STEPS, DETECTOR_BATCH, WINDOW = 512, 2800, 8, (256, 160)
@@ -81,18 +84,13 @@ def film(seed: int) -> list[Shot]:
 def as_tensor(rng: Generator, images: list[np.ndarray]) -> torch.Tensor:
     """BGR images as a batch of RGB in 0..1, with a slight change of exposure and white balance."""
     gain = rng.uniform(0.92, 1.08, (len(images), 1, 1, 1)) * rng.uniform(0.97, 1.03, (len(images), 1, 1, 3)) / 255
-    batch = torch.from_numpy(np.stack(images)[..., ::-1] * gain.astype(np.float32))
-    return batch.permute(0, 3, 1, 2).clamp(max=1)
+    return (rgb_batch(images) * torch.from_numpy(gain).float().permute(0, 3, 1, 2)).clamp(max=1)
 
 
 def optimise(title: str, model: torch.nn.Module, steps: int, rate: float, loss: Callable[[], torch.Tensor]) -> None:
     """AdamW over one cycle."""
     model.to(memory_format=torch.channels_last).train()
-    groups = [
-        {"params": [weight for weight in model.parameters() if weight.ndim > 1], "weight_decay": 0.03},
-        {"params": [weight for weight in model.parameters() if weight.ndim <= 1], "weight_decay": 0},
-    ]
-    optimiser = torch.optim.AdamW(groups, fused=True)
+    optimiser = adamw(model, weight_decay=0.03)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, steps, pct_start=0.1, final_div_factor=4)
     with progress_bar(title, steps, "steps") as advance:
         for _ in range(steps):
@@ -140,13 +138,7 @@ def train_detector(rng: Generator, shots: list[Shot], path: Path) -> None:
         rows = torch.from_numpy(np.concatenate(boxes)).float()
         owner = torch.from_numpy(np.repeat(np.arange(len(boxes)), [len(own) for own in boxes])).float()
         batch = {"img": as_tensor(rng, list(images)), "batch_idx": owner, "cls": rows[:, :1], "bboxes": rows[:, 1:]}
-        with torch.autocast("cpu", torch.bfloat16):
-            output = model(batch["img"])
-        output = {
-            name: part.float() if torch.is_tensor(part) else [level.float() for level in part]
-            for name, part in output.items()
-        }
-        return model.loss(batch, output)[0].sum()
+        return detection_loss(model, batch).sum()
 
     optimise("Detector", model, DETECTOR_STEPS, 0.003, loss)
     save_detector(model, DETECTOR_SIZE, path)
@@ -190,7 +182,7 @@ def train_embedder(rng: Generator, shots: list[Shot], path: Path) -> None:
             for camera in np.resize(rng.permutation(len(vehicles[n])), VIEWS):
                 crops = vehicles[n][camera]
                 images.append(crops[rng.integers(len(crops))][:, :: rng.choice([1, -1])])
-        with torch.autocast("cpu", torch.bfloat16):
+        with mixed_precision(owner.device, pays_on_cpu=True):
             vectors = network(as_tensor(rng, images))
         vectors = torch.nn.functional.normalize(vectors.float())
         return -(vectors @ vectors.T / 0.08).masked_fill(itself, -1e4).log_softmax(1)[same].mean()

@@ -108,15 +108,16 @@ def _train_on_ray(crew: Crew, lesson: Lesson, folder: TrainingFolder) -> None:
 
     listener = threading.Thread(target=relay, daemon=True)
     listener.start()
+    failure = None
     try:
         trainer.fit()
     except ray.train.TrainingFailedError as error:
-        raise McmotError(f"The training's workers kept failing; the same command resumes. {error}") from error
+        failure = McmotError(f"The training's workers kept failing; the same command resumes. {error}")
     finally:
         messages.put(None)
         listener.join()
-    if refusals:
-        raise refusals[0]
+    if failure:
+        raise refusals[-1] if refusals else failure
 
 
 def _work(given: dict[str, Any]) -> None:
@@ -128,5 +129,6 @@ def _work(given: dict[str, Any]) -> None:
     seat = Seat(ray.train.torch.get_device(), crew.loaders, say, rank, crew.workers)
     try:
         run_lesson(ray.get(given["lesson"]), given["folder"], seat)
-    except McmotError as error:  # Another try would end the same way.
+    except McmotError as error:
         say(error)
+        raise

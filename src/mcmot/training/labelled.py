@@ -1,7 +1,7 @@
 """Footage with its labels, checked before any training."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,7 +22,7 @@ from mcmot.frames import Frames
 from mcmot.locations import Location
 from mcmot.progress import progress_bar
 from mcmot.scoring import check_labels
-from mcmot.scoring.label_fit import camera_list, some
+from mcmot.scoring.label_fit import some
 
 log = logging.getLogger(__name__)
 
@@ -101,10 +101,8 @@ def _inside(labels: Boxes, frames: Frames) -> Boxes:
     row = frames.rows_of(labels)
     if (row < 0).all():
         check_labels(labels.take(slice(0)), labels, frames, "--labels")
-    if unknown := [camera for camera in labels.camera_rows() if camera not in frames.camera_rows()]:
-        log.warning(f"Left out for having no footage: the labels of camera {camera_list(unknown)}.")
-    elif (row < 0).any():
-        log.warning(f"Left out for lying on frames that the footage lacks: {_named(labels.take(row < 0))}.")
+    if (lost := row < 0).any():
+        log.warning(f"Left out for lying on frames that the footage lacks: {_named(labels.take(lost))}.")
     labels, size = labels.take(row >= 0), frames.size[row[row >= 0]]
     near, far = labels.xywh[:, :2].clip(0, size), (labels.xywh[:, :2] + labels.xywh[:, 2:]).clip(0, size)
     if (outside := (far <= near).any(axis=1)).any():
@@ -122,9 +120,6 @@ def _inside(labels: Boxes, frames: Frames) -> Boxes:
 
 
 def _named(labels: Boxes) -> str:
-    def names() -> Iterable[str]:
-        for n in range(len(labels)):
-            vehicle = "" if labels.id is None else f"id {labels.id[n]} in "
-            yield f"{vehicle}frame {labels.frame[n]} of {labels.recording[n]}/{labels.camera[n]}"
-
-    return some(names(), 5)
+    vehicles = [""] * len(labels) if labels.id is None else [f"id {vehicle} in " for vehicle in labels.id]
+    places = zip(vehicles, labels.frame, labels.recording, labels.camera, strict=True)
+    return some((f"{vehicle}frame {frame} of {recording}/{camera}" for vehicle, frame, recording, camera in places), 5)
