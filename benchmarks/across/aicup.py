@@ -8,7 +8,15 @@ import pandas as pd
 import mcmot
 from benchmarks.across import markdown_table, unlinked
 from benchmarks.reference import reference_score, shared_folder, simulate_appearance, simulated_appearance
-from mcmot.config import Config, load_config
+from mcmot.config import Config
+from mcmot.formats import read_labels
+from mcmot.locations import Location
+from mcmot.search.network import tune_network
+from mcmot.search.objective import Objective
+from mcmot.search.pieces import whole_piece
+from mcmot.search.session import Resources, Search
+from mcmot.search.space import Space
+from mcmot.store import open_features
 from mcmot.tracking.network.fitted import NETWORK_FILE
 
 LEVELS = ("trained", "generic")
@@ -34,8 +42,7 @@ def section(work: Path) -> str:
     labels.assign(id=labels.groupby(["recording", "camera", "id"]).ngroup()).to_csv(apart, index=False)
     for level in LEVELS:
         train = stored(f"train-{level}", simulated_appearance("train", "boxes", level))
-        mcmot.tune(train, labels=data / "train" / "labels.csv", out=work / f"tuned-{level}", method="learned")
-        tuned = load_config(work / f"tuned-{level}")
+        tuned = _with_network(train, data / "train" / "labels.csv")
         kept = "`train`" if NETWORK_FILE in tuned.fitted.models else "`train` (no network kept)"
         val = stored(f"val-{level}", simulated_appearance("val", "boxes", level))
         detections = stored(f"detections-{level}", simulated_appearance("val", "detections", level))
@@ -55,13 +62,24 @@ def section(work: Path) -> str:
     return f"""## AI CUP validation pair: real boxes, simulated appearance
 
 Overall IDF1 by the reference scorer, with mcmot's own tracks within each camera. The recordings have no pixels, so the
-embeddings come from the reference appearance simulator. Fitted rows use the config of `mcmot tune --method learned`.
+embeddings come from the reference appearance simulator. Fitted rows run only the cross-camera step of `mcmot tune`,
+held-out check included, so the tracks within each camera are the shipped model's in every row.
 
 {markdown_table(["boxes", "appearance", "labels fitted on", "not linked", "linked"], rows)}
 
 The share of ids that span cameras when every camera's vehicles get ids of their own before appearance is simulated:
 
 {markdown_table(["appearance", "default settings", "fitted on `train`"], strangers)}"""
+
+
+def _with_network(store: Path, labels: Path) -> Config:
+    features, truth = open_features(store), read_labels(labels)
+    recordings = [whole_piece(features.read(name), truth) for name in features.recordings]
+    nothing_else = Space("the benchmark", (), Objective.parse("idf1", "the benchmark"), 0, 0)
+    resources = Resources(Location.of(store), "", 1, 1, 0, None)
+    with Search(recordings, Config(), nothing_else, 1, features.embedder, resources) as search:
+        tune_network(search)
+    return search.config
 
 
 def spanning(tracks: pd.DataFrame) -> float:

@@ -52,7 +52,7 @@ def _as_footage(files: list[Path], folder: Path) -> pd.DataFrame:
     """Write each crop into the corner of a frame of its own, and return the boxes."""
     crops = [cv2.imread(str(file)) for file in files]
     sizes = np.array([crop.shape[:2] for crop in crops])
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     for number, (crop, margin) in enumerate(zip(crops, sizes.max(axis=0) - sizes, strict=True), 1):
         cv2.imwrite(str(folder / f"{number:04}.png"), np.pad(crop, ((0, margin[0]), (0, margin[1]), (0, 0))))
     place = {"recording": folder.parent.name, "camera": folder.name, "frame": np.arange(len(files)) + 1}

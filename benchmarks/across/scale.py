@@ -15,17 +15,17 @@ from mcmot.scoring import score
 from mcmot.simulation.camera_grid import CameraGrid, visit_tracks
 from mcmot.tracking.network import link_cameras
 
-VEHICLES_AN_HOUR = 70_000
+VEHICLES_A_MINUTE = 1170
 
 
 def section() -> str:
     os.environ["OMP_NUM_THREADS"] = "1"
     rows = []
-    for hours in (1, 2):
+    for minutes in (30, 60):
         # A fresh process for each, so that the peak of memory is its own.
         with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-            rows.append(pool.submit(_measure, hours).result())
-    header = ["hours", "tracks", "CPU seconds", "peak GB", "IDF1 not linked", "IDF1 linked", "links learned, of 360"]
+            rows.append(pool.submit(_measure, minutes).result())
+    header = ["minutes", "tracks", "CPU seconds", "peak GB", "IDF1 not linked", "IDF1 linked", "links learned, of 360"]
     return f"""## Scale: a simulated grid of 100 cameras
 
 `link_cameras` on one thread, without labels, from true tracks within each camera. Traffic and the 128-dimensional
@@ -34,8 +34,10 @@ embeddings are simulated by `mcmot.simulation.camera_grid`. The peak is that of 
 {markdown_table(header, rows)}"""
 
 
-def _measure(hours: int) -> list[object]:
-    truth = CameraGrid(shape=(10, 10), vehicles=VEHICLES_AN_HOUR * hours, seconds=3600 * hours, dimensions=128).views()
+def _measure(minutes: int) -> list[object]:
+    truth = CameraGrid(
+        shape=(10, 10), vehicles=VEHICLES_A_MINUTE * minutes, seconds=60 * minutes, dimensions=128
+    ).views()
     tracks = visit_tracks(truth)
     began = time.process_time()
     linked = link_cameras(tracks, AcrossSettings(), {})
@@ -47,4 +49,4 @@ def _measure(hours: int) -> list[object]:
     )
     scores = (f"{score(boxes, labels).overall.idf1:.3f}" for boxes in found)
     counted = f"{len(journeys(found[0])):,}"
-    return [hours, counted, f"{seconds:.0f}", f"{peak:.1f}", *scores, len(camera_links(journeys(found[1])))]
+    return [minutes, counted, f"{seconds:.0f}", f"{peak:.1f}", *scores, len(camera_links(journeys(found[1])))]

@@ -10,7 +10,7 @@ from benchmarks.across import markdown_table, unlinked
 from benchmarks.across.aicup import spanning
 from mcmot.answers import camera_links, journeys
 from mcmot.boxes import Boxes
-from mcmot.config import Config
+from mcmot.commands.demo import DEMO_CONFIG
 from mcmot.scoring import match_boxes, score
 from mcmot.simulation import write_demo_footage
 from mcmot.store import open_features
@@ -29,15 +29,17 @@ def section(work: Path) -> str:
     for name, embedder in EMBEDDERS.items():
         found = mcmot.extract(work / "demo" / "town", store=work / "town", detector="demo", embedder=embedder)
         views = open_features(work / "town", found.features).read("town")
-        tracks = track_recording(views, Config())
+        tracks = track_recording(views, DEMO_CONFIG)
         learned = camera_links(journeys(tracks)).astype({"from_camera": str, "to_camera": str})
         links = links.join(learned.set_index(links.index.names)["travel_p50"].rename(name), how="outer")
-        shifted = [track_recording([_ahead(v) if v is late else v for v in views], Config()) for late in views]
+        shifted = [track_recording([_ahead(v) if v is late else v for v in views], DEMO_CONFIG) for late in views]
         offsets = [journeys(own).groupby("camera")["clock_offset"].first().iloc[n] for n, own in enumerate(shifted)]
-        scores = [score(own, town.labels).overall.idf1 for own in (track_recording(views, unlinked(Config())), tracks)]
+        scores = [
+            score(own, town.labels).overall.idf1 for own in (track_recording(views, unlinked(DEMO_CONFIG)), tracks)
+        ]
         worst = min(score(own, town.labels).overall.idf1 for own in shifted)
         strangers = np.mean(
-            [spanning(track_recording(own, Config()).to_pandas()) for own in _dealt(views, town.labels)]
+            [spanning(track_recording(own, DEMO_CONFIG).to_pandas()) for own in _dealt(views, town.labels)]
         )
         clocks = ", ".join(f"{offset:.0f}" for offset in offsets)
         rows.append([name, *(f"{value:.4f}" for value in (*scores, worst)), clocks, f"{strangers:.2%}"])
@@ -45,7 +47,7 @@ def section(work: Path) -> str:
     times = links.drop(columns="vehicles").reset_index().fillna("no link").to_numpy()
     return f"""## The demo's town: simulated footage, real models, no labels
 
-Overall IDF1 from pixels, with the demo's detector. "One clock wrong" is the worst of the four cameras, each in turn put
+Overall IDF1 from pixels, with the demo's detector and settings. "One clock wrong" is the worst of the four cameras, each in turn put
 {SHIFT_SECONDS} s ahead. For the last column each vehicle is kept in one camera only, drawn at random ({DEALS} draws).
 
 {markdown_table(header, rows)}
