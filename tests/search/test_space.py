@@ -60,7 +60,7 @@ def test_zones_can_be_searched(read):
         ("percamera: {threshold: [0.5]}", "Did you mean `per_camera`"),
         ("threshold: [0.5]", "under `per_camera`, `shared` or `across`"),
         ("per_camera: {threshold: [0.5, 7]}", "less than or equal to 1"),
-        ("per_camera: {threshold: [yes]}", "not a number"),
+        ("per_camera: {threshold: [yes]}", "not a yes or a no"),
         ("per_camera: {threshold: []}", "has no values"),
         ("per_camera: {min_score: }", "has no values"),
         ("per_camera: {threshold: {from: 0.9, to: 0.1}}", "`to` is below `from`"),

@@ -1,6 +1,7 @@
 """Whole searches, on one Ray."""
 
 import json
+import os
 import shutil
 from dataclasses import replace
 from itertools import product
@@ -272,3 +273,20 @@ def test_a_config_that_mcmot_did_not_write_is_not_replaced(folder):
     (folder / "mine/config.yaml").write_text("method: buffer")
     with pytest.raises(McmotError, match="did not write it"):
         tune(folder, GRID, out="mine")
+
+
+def test_a_lost_worker_costs_no_point(ray, pieces, tmp_path):
+    driver, marker = os.getpid(), tmp_path / "died"
+
+    class DiesOnce(Rematching):
+        def __call__(self, settings):
+            if os.getpid() != driver and not marker.exists():
+                marker.touch()
+                os._exit(1)
+            return Rematching.__call__(self, settings)
+
+    space, resources = default_space("buffer"), Resources(Location.of(tmp_path), "", 1, 1, 0, None)
+    with Search(pieces[:2], Config(method="buffer"), space, 1, None, resources) as search:
+        search.run(space.stages[:1], prepare=DiesOnce)
+    assert marker.exists()
+    assert search.outcomes[0].block.numbers.tolist() == list(range(616))

@@ -66,7 +66,7 @@ class RangeSearcher(Searcher):
         return Block(first + np.arange(len(points)), points, figures, np.full(len(points), self._seconds()))
 
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
-        """A trial that failed for good ends the sampling."""
+        """A failed trial ends this round of sampling."""
         if error:
             self._left = 0
 

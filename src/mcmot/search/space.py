@@ -129,12 +129,8 @@ def _axis(section: str, setting: str, given: Any, origin: str) -> Axis:
     place, shared = f"{origin}, `{section}.{setting}`", section != "per_camera"
 
     def checked(value: Any) -> Any:
-        typed = getattr(
-            validated(AcrossSettings if section == "across" else CameraSettings, {setting: value}, place), setting
-        )
-        if isinstance(value, bool) and not isinstance(typed, bool):
-            raise McmotError(f"{place}: {value} is not a number.")
-        return typed
+        model = AcrossSettings if section == "across" else CameraSettings
+        return getattr(validated(model, {setting: value}, place), setting)
 
     if isinstance(given, dict) and (span := _span(given, place)).step is None:
         if span.low == span.high or (span.log and span.low <= 0):

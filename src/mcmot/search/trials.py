@@ -27,6 +27,9 @@ from mcmot.search.trial import BlockTrial
 log = logging.getLogger(__name__)
 
 BLOCK_SECONDS = 3
+ATTEMPTS = 3
+
+Keep = Callable[[Block], None]
 
 _TUNE_ENVIRONMENT = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
@@ -45,9 +48,8 @@ def evaluate_stage(
     # The driver takes the first point itself, which compiles the kernels once and not in every worker.
     blocks = [Block(np.zeros(1, np.int64), stage.current_point(), evaluator(stage.current_point()), np.zeros(1))]
     blocks += journal.read()
-    done = Block.joined(blocks)
-    if len(done.numbers) > 1:
-        log.info(f"Resuming `{stage.name}`: {len(done.numbers) - 1:,} points were done before.")
+    if len(blocks) > 1:
+        log.info(f"Resuming `{stage.name}`: {len(Block.joined(blocks).numbers) - 1:,} points were done before.")
     total, unit = (stage.grid_size, "points") if stage.is_grid else (math.ceil(budget_seconds), "s")
     with progress_bar(stage.name.replace("[", r"\[").replace("{", "{{").replace("}", "}}"), total, unit) as advance:
         shown = 0
@@ -63,26 +65,29 @@ def evaluate_stage(
             shown = reached
 
         keep(None)
-        if stage.is_grid:
-            _cover_grid(evaluator, done, workers, seed, keep)
-        else:
-            searcher = RangeSearcher(evaluator, done, voters, seed, budget_seconds)
-            if not searcher.is_spent:
-                _fit(
-                    evaluator,
-                    searcher,
-                    -1,
-                    workers,
-                    lambda trial, figures: keep(searcher.tell(trial.trial_id, figures)),
-                )
-        advance(total - shown)
-    return Block.joined(blocks)
+        # Tune does not retry a trial whose worker was lost before it began, so what is missing gets a new `fit()`.
+        for _ in range(ATTEMPTS):
+            if stage.is_grid:
+                errors = _cover_grid(evaluator, Block.joined(blocks), workers, seed, keep)
+            else:
+                searcher = RangeSearcher(evaluator, Block.joined(blocks), voters, seed, budget_seconds)
+                errors = _sample_ranges(evaluator, searcher, workers, keep)
+            if not errors:
+                advance(total - shown)
+                return Block.joined(blocks)
+    raise McmotError(f"The search's workers keep failing: {errors[0]}\nThe same command resumes the search.")
 
 
-def _cover_grid(evaluator: Evaluator, done: Block, workers: int, seed: int, keep: Callable[[Block], None]) -> None:
+def _sample_ranges(evaluator: Evaluator, searcher: RangeSearcher, workers: int, keep: Keep) -> list[Exception]:
+    if searcher.is_spent:
+        return []
+    return _fit(evaluator, searcher, -1, workers, lambda trial, figures: keep(searcher.tell(trial.trial_id, figures)))
+
+
+def _cover_grid(evaluator: Evaluator, done: Block, workers: int, seed: int, keep: Keep) -> list[Exception]:
     missing = np.setdiff1d(np.arange(1, evaluator.stage.grid_size + 1), done.numbers)
     if not len(missing):
-        return
+        return []
     seconds = len(missing) * evaluator.seconds
     workers = min(workers, math.ceil(seconds / BLOCK_SECONDS) or 1)  # A worker takes about a block's time to start.
     count = min(len(missing), workers * math.ceil(seconds / workers / BLOCK_SECONDS) or 1)
@@ -97,7 +102,7 @@ def _cover_grid(evaluator: Evaluator, done: Block, workers: int, seed: int, keep
         n = trial.config["block"]
         keep(Block(numbers[n], points[n], figures, np.zeros(len(figures))))
 
-    _fit(evaluator, searcher, count, workers, finished, points)
+    return _fit(evaluator, searcher, count, workers, finished, points)
 
 
 class _Collector(tune.Callback):
@@ -136,8 +141,8 @@ def _fit(
     workers: int,
     finished: Callable[[Any, np.ndarray], None],
     blocks: list[np.ndarray] | None = None,
-) -> None:
-    """One `fit()` for all cameras. The evaluator goes into the object store once, and each worker is reused."""
+) -> list[Exception]:
+    """One `fit()` for all cameras, and its failed trials' errors. The evaluator goes into the object store once."""
     collector = _Collector(finished)
     with (
         tempfile.TemporaryDirectory(prefix="mcmot-tune-") as scratch,
@@ -156,10 +161,8 @@ def _fit(
                 callbacks=[collector],
                 stop=_UntilFailure(collector),
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
-                failure_config=tune.FailureConfig(max_failures=2),
             ),
         ).fit()
     if collector.failure:
         raise collector.failure
-    if results.errors:
-        raise McmotError(f"A worker of the search failed: {results.errors[0]}\nThe same command resumes the search.")
+    return results.errors
