@@ -70,8 +70,8 @@ def compare(case: Case, detector: Path, folder: Path) -> str:
         table = pd.DataFrame(rows).assign(recording="road", camera="road")
         mcmot.import_boxes(table, store=folder / "exact", frame_size=(960, 540), source_fps=25, every=25)
         scores = f"{road_idf1(folder / 'exact'):.4f} | {road_idf1(folder / 'fast'):.4f}"
-    matched = np.mean(np.array(overlaps) >= 0.9)
-    return f"| {case.name} | {len(overlaps)} | {matched:.1%} | {len(cosines)} | {min(cosines):.4f} | {scores} |"
+    matched = f"{np.mean(np.array(overlaps) >= 0.9):.1%}" if overlaps else ""
+    return f"| {case.name} | {len(overlaps)} | {matched} | {len(cosines)} | {min(cosines):.4f} | {scores} |"
 
 
 def main() -> None:

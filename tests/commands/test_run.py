@@ -40,7 +40,7 @@ def test_two_actors_give_the_same_tracks_and_try_no_connection_beyond_loopback(t
     log = tmp_path / "calls.log"
     traced = ["strace", "-f", "--seccomp-bpf", "-o", log, "-e", "trace=connect,bind,sendto,sendmsg,sendmmsg", "-s", "0"]
     # The empty cache makes the run import ultralytics, timm and OpenVINO's converter, the libraries that phone home.
-    models = ["--detector", "demo", "--embedder", "demo", "--actors", "2"]
+    models = ["--config", demo.tracks.folder / "settings.yaml", "--actors", "2"]
     command = [sys.executable, "-m", "mcmot", "run", demo.tracks.folder / "town", "--out", tmp_path / "out", *models]
     subprocess.run(
         [*isolated, 'ip link set lo up && exec "$@"', "sh", *map(str, traced + command)],

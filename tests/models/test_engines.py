@@ -13,7 +13,7 @@ from ultralytics.nn.tasks import DetectionModel
 from mcmot import McmotError
 from mcmot.config import ExtractSettings
 from mcmot.models.cache import SHIPPED
-from mcmot.models.checkpoints import load_detector, save_detector
+from mcmot.models.checkpoints import load_detector
 from mcmot.models.detection import Detector
 from mcmot.models.embedder import load_embedder
 from mcmot.models.openvino_engine import OpenVinoEngine
@@ -90,8 +90,8 @@ def test_an_end_to_end_head_is_read_too(tmp_path, images):
     model.names, model.end2end = {0: "Car"}, True
     for branch in model.model[-1].one2one_cv3:
         branch[-1].bias.data[:] = 1
-    save_detector(model, 64, tmp_path / "a.safetensors")
-    settings = ExtractSettings(detector=str(tmp_path / "a.safetensors"))
+    torch.save({"model": model.eval().fuse(verbose=False), "train_args": {"imgsz": 256}}, tmp_path / "a.pt")
+    settings = ExtractSettings(detector=str(tmp_path / "a.pt"))
     detector = Detector.of(resolve_detector(settings), settings)
     engine = TorchEngine(detector, None, "cpu")
     (found,) = engine.detect(engine.hold(images[:1]))

@@ -11,11 +11,12 @@ from mcmot.simulation import write_demo_footage
 
 log = logging.getLogger(__name__)
 
-# The thresholds serve `buffer`, and were chosen on another seed of the simulator.
+_SIMULATED = "This footage is simulated, and the demo's models were trained on the simulator alone."
+# Chosen on another seed of the simulator. The thresholds and the buffer serve `--method buffer`.
 DEMO_CONFIG = Config(
     extract=ExtractSettings(detector="demo", embedder="demo"),
-    defaults=CameraSettings(threshold=0.6),
-    across=AcrossSettings(threshold=0.8),
+    defaults=CameraSettings(min_score=0.4, threshold=0.75, buffer_frames=3),
+    across=AcrossSettings(threshold=0.85),
 )
 
 
@@ -24,6 +25,7 @@ def demo(out: Place = "demo", *, seconds: int = 240, **run_options: Any) -> Run:
     folder = Location.of(out)
     if not 10 <= seconds <= 3600:
         raise McmotError("--seconds must be from 10 to 3600.")
-    log.info("The demo's footage is simulated, and its models were trained on the simulator alone.")
+    log.info(_SIMULATED)
     write_demo_footage(folder, seconds=seconds)
-    return run(folder / "town", out=folder, labels=folder / "labels.csv", config=DEMO_CONFIG, **run_options)
+    footage, labels = folder / "town", folder / "labels.csv"
+    return run(footage, out=folder, labels=labels, config=DEMO_CONFIG, remarks=[_SIMULATED], **run_options)

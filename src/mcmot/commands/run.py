@@ -1,5 +1,6 @@
 """`mcmot run`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
@@ -41,11 +42,13 @@ def run(
     config: Place | Config | None = None,
     method: str | None = None,
     address: str | None = None,
+    remarks: Sequence[str] = (),
     **extract_options: Any,
 ) -> Run:
     """Extract, track, evaluate (with labels) and report. Takes the options of `extract` too.
 
     The store is `out`/store unless named. Only this footage is tracked, whatever else the store holds.
+    `remarks` are shown on the report's first screen.
     """
     settings = with_flags(load_config(config), method=method)
     folder = check_folder(out, [*TRACKS_FOLDER_FILES, "report.html"])
@@ -55,6 +58,6 @@ def run(
     extraction = extract(footage, store=store, config=settings, address=address, **extract_options)
     settings = settings.model_copy(update={"extract": extraction.settings})
     features = open_features(store, extraction.features, sources=extraction.sources)
-    tracks = track_features(features, settings, folder, config, address=address)
+    tracks = track_features(features, settings, folder, config, address=address, remarks=tuple(remarks))
     scores = None if labels is None else evaluate(tracks, labels=labels)
     return Run(extraction, tracks, scores, mcmot.report(tracks, labels=labels))

@@ -39,7 +39,8 @@ def read_image(file: Location) -> np.ndarray:
     data = file.read_bytes()
     try:
         fault = frame_size_fault(*Image.open(io.BytesIO(data)).size)
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
+    # ultralytics wraps Pillow, so that a file of no known type raises an ImportError for a HEIF plug-in.
+    except (OSError, ValueError, ImportError, Image.DecompressionBombError) as error:
         fault = "it has too many pixels" if isinstance(error, Image.DecompressionBombError) else "it is not an image"
     pixels = None if fault else cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
     if pixels is None:
