@@ -55,10 +55,10 @@ class Painter:
             )
         rows = np.arange(self.view.starts[step], self.view.starts[step + 1])
         rows = rows[np.argsort(self._corners[rows, 3])]  # Near vehicles go over far ones.
-        ids, weight = self.view.boxes.ids[rows].tolist(), round(1.6 * self._unit)
+        ids, weight = self.view.boxes.ids[rows].tolist(), round(1.8 * self._unit)
         for vehicle, rank in zip(ids, self._rank[rows].tolist(), strict=True):
             trail = self._feet[self._trail_start[rank] : rank + 1]
-            cv2.polylines(tile, [trail], False, vehicle_bgr(vehicle), max(weight - 1, 1), cv2.LINE_AA)
+            cv2.polylines(tile, [trail], False, vehicle_bgr(vehicle), weight, cv2.LINE_AA)
         for vehicle, (left, top, right, bottom) in zip(ids, self._corners[rows].tolist(), strict=True):
             cv2.rectangle(tile, (left, top), (right, bottom), vehicle_bgr(vehicle), weight)
             _put(tile, _tag(str(vehicle), 0.4 * self._unit, _INK, vehicle_bgr(vehicle)), left - weight // 2, top)

@@ -76,7 +76,7 @@ def report_page(material: Material) -> bytes:
         "camera views are drawn, from evenly spread recordings": (len(cards), len(views)),
         "cameras, the busiest, are in the network and the matrix": (MAX_NETWORK_CAMERAS, len(totals)),
         "journeys are listed, those that pass most cameras; the journeys export has all": (len(journeys), len(seen_by)),
-        "listed journeys have pictures": (sum("shots" in own["stops"][0] for own in journeys), len(journeys)),
+        "listed journeys have crops or outlines": (sum("shots" in own["stops"][0] for own in journeys), len(journeys)),
         "heat maps are shown": (MAX_HEAT_MAPS, len(heat_maps)),
     }
     sampled = [f"{shown:,} of {total:,} {what}." for what, (shown, total) in shares.items() if shown < total]

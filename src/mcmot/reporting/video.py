@@ -27,7 +27,7 @@ _USUAL_WIDTH = 1920
 _SLOWEST_FPS, _FASTEST_FPS = 4, 60
 # A camera's last frame stays up for this many of its periods.
 _HOLD = 1.5
-_ENCODER = {"preset": "ultrafast", "crf": "24", "x264-params": "colormatrix=smpte170m"}
+_ENCODER = {"preset": "ultrafast", "crf": "18.3", "x264-params": "colormatrix=smpte170m"}
 
 
 def write_video(views: Sequence[View], config: Config, file: Location, width: int | None, speed: float | None) -> None:
@@ -101,6 +101,7 @@ def _encoder(file: Location, size: tuple[int, ...], fps: float) -> Iterator[Any]
             stream = container.add_stream("libx264", rate, options=_ENCODER)
             codec = stream.codec_context
             codec.width, codec.height, codec.pix_fmt = *size, "yuv420p"
+            codec.thread_type = "FRAME"
 
             def encode(pixels: np.ndarray) -> None:
                 planes = cv2.cvtColor(pixels, cv2.COLOR_BGR2YUV_I420)

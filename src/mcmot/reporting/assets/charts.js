@@ -56,7 +56,7 @@ function countChart(card, width) {
   });
 }
 
-function cameraCard(card, index) {
+function cameraCard(card, index, all) {
   const present = data.labels.filter((label) => card.bars.some((bar) => bar.label === label && bar.count));
   const key = (label) => html("span", {}, html("i", { class: "dot", style: `background: ${classColour(label)}` }), label);
   const setting = ([name, value, changed]) => [html("dt", {}, name), html("dd", changed ? { class: "changed" } : {}, value)];
@@ -73,7 +73,7 @@ function cameraCard(card, index) {
       fitted(html("div", { class: "chart", style: "min-height: 112px" }), (width) => countChart(card, width)),
       html(
         "details",
-        {},
+        all.length === 1 ? { open: "" } : {},
         html("summary", { class: "muted" }, changed ? `Settings, ${changed} changed` : "Settings, all default"),
         html("dl", { class: "settings" }, card.settings.map(setting)),
       ),

@@ -3,10 +3,11 @@
 /** Lay the cameras out with linked ones near each other, then turn and stretch the layout to fill the drawing. */
 function placeCameras(nodes, links, width, height) {
   d3.forceSimulation(nodes)
-    .force("links", d3.forceLink(links).id((node) => node.camera).distance(60).strength(0.5))
-    .force("apart", d3.forceManyBody().strength(-300))
-    .force("x", d3.forceX().strength(0.06))
-    .force("y", d3.forceY().strength(0.06))
+    .force("links", d3.forceLink(links).id((node) => node.camera).distance(150).strength(0.7))
+    .force("apart", d3.forceManyBody().strength(-900).distanceMax(320))
+    .force("clear", d3.forceCollide(55))
+    .force("x", d3.forceX().strength(0.04))
+    .force("y", d3.forceY().strength(0.04))
     .stop()
     .tick(300);
   const closest = (placed) => d3.min(d3.cross(placed, placed, (a, b) => (a === b ? NaN : Math.hypot(a[0] - b[0], a[1] - b[1]))));
@@ -20,7 +21,8 @@ function placeCameras(nodes, links, width, height) {
   d3.greatest(layouts, closest).forEach(([x, y], n) => Object.assign(nodes[n], { x, y }));
 }
 
-function linkArrow(link, thickness) {
+/** A label that would cover one of the `taken` places shows only under the pointer. */
+function linkArrow(link, thickness, taken) {
   const { source, target } = link;
   const length = Math.hypot(target.x - source.x, target.y - source.y) || 1;
   const [dx, dy] = [(target.x - source.x) / length, (target.y - source.y) / length];
@@ -28,9 +30,11 @@ function linkArrow(link, thickness) {
   const at = (forward, aside) => [(source.x + target.x) / 2 + dx * forward - dy * aside, (source.y + target.y) / 2 + dy * forward + dx * aside];
   const head = 4 + thickness / 2;
   const [x, y] = at(0, bow + head + 9 + 22 * Math.abs(dy));
+  const crowded = taken.some((place) => Math.abs(place.x - x) < 48 && Math.abs(place.y - y) < 18);
+  if (!crowded) taken.push({ x, y });
   return svg(
     "g",
-    { class: length < 90 ? "link crowded" : "link" },
+    { class: crowded ? "link crowded" : "link" },
     svg("title", {}, `${source.camera} to ${target.camera}: ${counted(link.vehicles, "vehicle")}, mostly ${span(link.travel_p10)} to ${span(link.travel_p90)}`),
     svg("path", { d: `M${source.x},${source.y} Q${at(0, 2 * bow)} ${target.x},${target.y}`, "stroke-width": thickness }),
     svg("polygon", { points: [at(head, bow), at(-head, bow + head), at(-head, bow - head)].join(" ") }),
@@ -39,8 +43,10 @@ function linkArrow(link, thickness) {
 }
 
 function networkGraph({ cameras, links }, width) {
-  const height = Math.max(360, 130 * Math.sqrt(cameras.length));
-  const nodes = cameras.map((camera) => ({ ...camera }));
+  if (!links.length) return html("p", {}, "Too few vehicles were linked to show a network.");
+  const linked = new Set(links.flatMap((link) => [link.from_camera, link.to_camera]));
+  const nodes = cameras.filter((own) => linked.has(own.camera)).map((own) => ({ ...own }));
+  const height = Math.max(360, 160 * Math.sqrt(nodes.length));
   const edges = links.map((link) => ({ ...link, source: link.from_camera, target: link.to_camera }));
   placeCameras(nodes, edges, width, height);
   const thickness = d3.scaleLinear([0, d3.max(edges, (edge) => edge.vehicles)], [1, 7]);
@@ -56,8 +62,15 @@ function networkGraph({ cameras, links }, width) {
       svg("text", {}, name),
     );
   };
-  const arrows = edges.map((edge) => linkArrow(edge, thickness(edge.vehicles)));
-  return svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "The camera network" }, arrows, nodes.map(pill));
+  const taken = [...nodes];
+  const arrows = d3.sort(edges, (edge) => -edge.vehicles).map((edge) => linkArrow(edge, thickness(edge.vehicles), taken));
+  const alone = cameras.map((own) => own.camera).filter((name) => !linked.has(name));
+  return html(
+    "div",
+    {},
+    svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "The camera network" }, arrows.reverse(), nodes.map(pill)),
+    alone.length > 0 && html("p", { class: "muted" }, `Linked to no other camera: ${alone.join(", ")}`),
+  );
 }
 
 function tripMatrix({ cameras, trips }, width) {
@@ -84,9 +97,9 @@ function tripMatrix({ cameras, trips }, width) {
     marks: [
       Plot.cell(d3.cross(names, names), { fill: "var(--paper)", rx: 5 }),
       Plot.cell(stayed, { ...place, fill: "var(--line)", rx: 5 }),
-      Plot.cell(moved, { ...place, fill: "#2563eb", fillOpacity: (trip) => 0.1 + (0.9 * trip.vehicles) / most, rx: 5 }),
+      Plot.cell(moved, { ...place, fill: "#2563eb", fillOpacity: (trip) => 0.08 + 0.92 * (trip.vehicles / most) ** 1.5, rx: 5 }),
       Plot.text(stayed, { ...place, text }),
-      Plot.text(moved, { ...place, text, fontWeight: 600, fill: (trip) => (trip.vehicles > 0.7 * most ? "#fff" : "var(--ink)") }),
+      Plot.text(moved, { ...place, text, fontWeight: 600, fill: (trip) => (trip.vehicles > 0.8 * most ? "#fff" : "var(--ink)") }),
     ],
     opacity: { type: "identity" },
   });
