@@ -25,7 +25,7 @@ def section() -> str:
         # A fresh process for each, so that the peak of memory is its own.
         with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
             rows.append(pool.submit(_measure, minutes).result())
-    header = ["minutes", "tracks", "CPU seconds", "peak GB", "IDF1 not linked", "IDF1 linked", "links learned, of 360"]
+    header = ["minutes", "tracks", "CPU seconds", "peak GB", "IDF1 not linked", "IDF1 linked", "links (truly 360)"]
     return f"""## Scale: a simulated grid of 100 cameras
 
 `link_cameras` on one thread, without labels, from true tracks within each camera. Traffic and the 128-dimensional

@@ -47,8 +47,9 @@ def section(work: Path) -> str:
     times = links.drop(columns="vehicles").reset_index().fillna("no link").to_numpy()
     return f"""## The demo's town: simulated footage, real models, no labels
 
-Overall IDF1 from pixels, with the demo's detector and settings. "One clock wrong" is the worst of the four cameras, each in turn put
-{SHIFT_SECONDS} s ahead. For the last column each vehicle is kept in one camera only, drawn at random ({DEALS} draws).
+Overall IDF1 from pixels, with the demo's detector and settings. "One clock wrong" is the worst of the four cameras,
+each in turn put {SHIFT_SECONDS} s ahead. For the last column each vehicle is kept in one camera only,
+drawn at random ({DEALS} draws).
 
 {markdown_table(header, rows)}
 
