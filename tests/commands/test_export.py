@@ -52,10 +52,11 @@ def test_every_format_reads_back_with_the_same_names_boxes_and_ids(tracks, tmp_p
     np.testing.assert_allclose(back[list("xywh")], ordered(tracks.boxes)[list("xywh")], atol=precision + 1e-9, rtol=0)
 
 
-def test_no_cell_of_the_csv_is_a_formula(tracks, tmp_path):
-    mcmot.export(tracks, format="csv", out=tmp_path / "a.csv")
+@pytest.mark.parametrize("format", ["csv", "journeys", "counts", "od"])
+def test_no_cell_of_a_table_is_a_formula(tracks, tmp_path, format):
+    mcmot.export(tracks, format=format, out=tmp_path / "a.csv")
     cells = {cell for row in csv.reader((tmp_path / "a.csv").read_text("utf-8").splitlines()) for cell in row}
-    assert {"'=1+1", "'-bus", "路口 3"} <= cells
+    assert {"'=1+1", "路口 3"} <= cells
     assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
 
 

@@ -77,7 +77,8 @@ def test_each_kind_of_error_is_found_with_its_cost_and_its_crops(filmed, labels,
     truth.loc[truth["id"] == 2, "id"] = 1  # Two tracks are now one vehicle,
     truth.loc[(truth["id"] == 3) & (truth["camera"] == cameras[3]), "id"] = 9  # one track is two,
     truth.loc[(truth["id"] == 4) & (truth["camera"] == cameras[0]), "y"] = 0  # and three labels have no box.
-    mistakes = data_of(text_of(filmed, labels=truth))["mistakes"]
+    data = data_of(text_of(filmed, labels=truth[truth["id"] != 6]))
+    mistakes = data["mistakes"]
     assert {name: (kind["count"], kind["cost"]) for name, kind in mistakes.items()} == {
         "switches": (1, 12),
         "merges": (1, 3),
@@ -85,9 +86,10 @@ def test_each_kind_of_error_is_found_with_its_cost_and_its_crops(filmed, labels,
     }
     [merge] = mistakes["merges"]["cases"]
     assert [stop["notes"] for stop in merge["stops"]] == [["vehicle 3", "9 boxes"], ["vehicle 9", "3 boxes"]]
-    jpeg = base64.b64decode(merge["stops"][0]["shots"][0]["picture"].partition(",")[2])
-    crop = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
-    np.testing.assert_allclose(np.median(crop, axis=(0, 1)), (0, 200, 0), atol=12)
+    for stop in (stop for strip in (merge, *data["journeys"]) for stop in strip["stops"]):
+        jpeg = base64.b64decode(stop["shots"][0]["picture"].partition(",")[2])
+        crop = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
+        np.testing.assert_allclose(np.median(crop, axis=(0, 1)), (0, 200, 0), atol=12)
 
 
 def test_the_report_outlives_the_footage_and_the_store(filmed, tmp_path):

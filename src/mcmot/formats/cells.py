@@ -102,7 +102,8 @@ class Cells:
         """A text column; numbers become their digits. Only an `optional` one may have empty cells."""
         column = self._cast(self._column(name), pa.string(), name, "it must be text.")
         encoded = pc.fill_null(column, "").combine_chunks().dictionary_encode()
-        distinct = text_column([text or None for text in self.read_names(encoded.dictionary.to_pylist())])
+        distinct = text_column(self.read_names(encoded.dictionary.to_pylist()))
+        distinct = distinct.set_categories([text for text in distinct.categories if text])
         names = distinct[np.asarray(encoded.indices)]
         if not optional:
             self.refuse(names.codes < 0, name, "every row needs one.")

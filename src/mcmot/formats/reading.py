@@ -1,6 +1,7 @@
 """The one door for users' boxes, labels and tracks."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from mcmot.frames import Frames
 from mcmot.locations import Location, Place
 from mcmot.tracks import Tracks
 
-Table = Place | pd.DataFrame | Boxes | Tracks
+Table: TypeAlias = Place | pd.DataFrame | Boxes | Tracks
 
 
 def read_boxes(

@@ -55,7 +55,7 @@ class Painter:
             )
         rows = np.arange(self.view.starts[step], self.view.starts[step + 1])
         rows = rows[np.argsort(self._corners[rows, 3])]  # Near vehicles go over far ones.
-        ids, weight = self.view.boxes.ids[rows].tolist(), round(1.8 * self._unit)
+        ids, weight = self.view.boxes.ids[rows].tolist(), round(2 * self._unit)
         for vehicle, rank in zip(ids, self._rank[rows].tolist(), strict=True):
             trail = self._feet[self._trail_start[rank] : rank + 1]
             cv2.polylines(tile, [trail], False, vehicle_bgr(vehicle), weight, cv2.LINE_AA)

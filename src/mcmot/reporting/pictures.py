@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 
 from mcmot.boxes import Boxes
-from mcmot.columns import repeated_text
 from mcmot.errors import McmotError
 from mcmot.footage import read_pixels
 from mcmot.footage.crops import read_crops
@@ -98,10 +97,9 @@ class Darkroom:
 
 
 def _surroundings(shots: Sequence[Shot]) -> Boxes:
-    """One camera's shots as boxes of a tile's shape, with a margin, moved into the frame."""
+    """One camera's shots, of tracks or of labels, as boxes of a tile's shape, with a margin, moved into the frame."""
     xywh = np.array([shot.view.boxes.xywh[shot.row] for shot in shots])
-    frame_size = np.array([shot.view.frames.size[shot.view.step[shot.row]] for shot in shots])
+    frames = shots[0].view.frames.take(np.array([shot.view.step[shot.row] for shot in shots]))
     size = 1.12 * (xywh[:, 2:] / _CROP_SIZE).max(axis=1, keepdims=True) * _CROP_SIZE
-    corner = np.minimum(xywh[:, :2] + (xywh[:, 2:] - size) / 2, frame_size - size).clip(min=0)
-    names = (repeated_text(name, len(shots)) for name in (shots[0].view.recording, shots[0].view.camera))
-    return Boxes(*names, np.array([shot.view.boxes.frame[shot.row] for shot in shots]), np.hstack([corner, size]))
+    corner = np.minimum(xywh[:, :2] + (xywh[:, 2:] - size) / 2, frames.size - size).clip(min=0)
+    return Boxes(frames.recording, frames.camera, frames.frame, np.hstack([corner, size]))

@@ -27,7 +27,8 @@ _USUAL_WIDTH = 1920
 _SLOWEST_FPS, _FASTEST_FPS = 4, 60
 # A camera's last frame stays up for this many of its periods.
 _HOLD = 1.5
-_ENCODER = {"preset": "ultrafast", "crf": "18.3", "x264-params": "colormatrix=smpte170m"}
+_SEAM = (84, 66, 54)
+_ENCODER = {"preset": "ultrafast", "crf": "19", "x264-params": "colormatrix=smpte170m"}
 
 
 def write_video(views: Sequence[View], config: Config, file: Location, width: int | None, speed: float | None) -> None:
@@ -86,8 +87,8 @@ def _tiled(canvas: np.ndarray, tiles: Sequence[Any], columns: int) -> np.ndarray
     for n, tile in enumerate(tiles):
         y, x = n // columns * height, n % columns * width
         canvas[y : y + height, x : x + width] = tile
-    canvas[height - 1 : -1 : height] = canvas[height::height] = NIGHT
-    canvas[:, width - 1 : -1 : width] = canvas[:, width::width] = NIGHT
+    canvas[height - 1 : -1 : height] = canvas[height::height] = _SEAM
+    canvas[:, width - 1 : -1 : width] = canvas[:, width::width] = _SEAM
     return canvas
 
 

@@ -13,7 +13,7 @@ function placeCameras(nodes, links, width, height) {
   const closest = (placed) => d3.min(d3.cross(placed, placed, (a, b) => (a === b ? NaN : Math.hypot(a[0] - b[0], a[1] - b[1]))));
   const layouts = d3.range(0, Math.PI, Math.PI / 24).map((angle) => {
     const turned = nodes.map(({ x, y }) => [x * Math.cos(angle) - y * Math.sin(angle), x * Math.sin(angle) + y * Math.cos(angle)]);
-    const [across, down] = [[56, width - 56], [34, height - 34]].map((range, axis) =>
+    const [across, down] = [[76, width - 76], [34, height - 34]].map((range, axis) =>
       d3.scaleLinear(d3.extent(turned, (point) => point[axis]), range),
     );
     return turned.map(([x, y]) => [across(x), down(y)]);
