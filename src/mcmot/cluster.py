@@ -2,6 +2,8 @@
 
 import logging
 import os
+import re
+import socket
 import sys
 import time
 import uuid
@@ -63,11 +65,13 @@ def _join(address: str) -> None:
 
     try:
         # Ray's own patience with an address where nothing listens is about half an hour.
+        if plain := re.fullmatch(r"([\w.-]+):([0-9]{1,5})", address):
+            socket.create_connection((plain[1], int(plain[2])), timeout=20).close()
         with patch("ray._private.ray_constants.NUM_REDIS_GET_RETRIES", 2):
             ray.init(address, **_OPTIONS)
-    except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+    except (OSError, OverflowError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise McmotError(
-            f"Cannot join the Ray cluster at {address}: {error} Check --address and RAY_ADDRESS."
+            f"Cannot join the Ray cluster at {address}: {str(error).rstrip('.')}. Check --address and RAY_ADDRESS."
         ) from error
 
 

@@ -48,7 +48,7 @@ def test_a_shard_that_keeps_failing_is_given_up_and_later_commands_say_so(tmp_pa
     store, tracks = tmp_path / "extracted", tmp_path / "tracks"
     boxes("footage", "a").drop(columns="embedding").to_csv(tmp_path / "labels.csv")
     assert problem in cli("store", "info", store)[1]
-    assert problem in cli("track", store, "--method", "buffer", "--out", tracks)[2]
+    assert problem in cli("track", store, "--out", tracks)[2]
     assert problem in cli("evaluate", tracks, "--labels", tmp_path / "labels.csv")[2]
     assert problem in cli("export", tracks, "--format", "csv", "--out", tmp_path / "tracks.csv")[2]
     again = extract()

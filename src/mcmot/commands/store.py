@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import pandas as pd
+
 from mcmot.errors import McmotError
 from mcmot.locations import Location, Place
 from mcmot.store import list_features
@@ -38,6 +40,9 @@ class StoreInfo:
     folder: str
     feature_sets: list[FeatureSetInfo]
     unfinished_jobs: list[UnfinishedJob]
+
+    def _repr_html_(self) -> str | None:
+        return pd.DataFrame(self.feature_sets)._repr_html_()
 
 
 @dataclass(frozen=True)

@@ -44,13 +44,15 @@ def run_job(runner: Runner, features: str | None, boxes: Table | None, dry_run: 
     plan = make_plan(job, runner.clips, manifests, boxes, runner.survey, dry_run)
     sources, nodes = (plan.sources, 0) if dry_run else _carry_out(runner, plan, Part(name, recipe, plan.sources))
     frames = sum(sum(source.shard_frames) for source in sources)
+    kept = {key for source in sources for key in source.detections}
+    done = [task for task in plan.tasks if task.key in kept]
     return Extraction(
         store=str(store.folder),
         features=name,
         settings=job.settings,
         frames=frames,
-        detected=sum(task.frame_count for task in plan.tasks if "detections" in plan.stale[task.key] and job.detector),
-        embedded=sum(task.frame_count for task in plan.tasks if job.embedder),
+        detected=sum(task.frame_count for task in done if "detections" in plan.stale[task.key] and job.detector),
+        embedded=sum(task.frame_count for task in done if job.embedder),
         reused=frames - sum(task.frame_count for task in plan.tasks),
         problems=tuple(f"{source.path}: {problem}" for source in sources for problem in source.problems),
         nodes=nodes,

@@ -1,6 +1,7 @@
 """The Ray Data job: one pool of actors over shard descriptors."""
 
 import logging
+import os
 import queue
 import threading
 import uuid
@@ -24,6 +25,8 @@ def run_on_ray(
     job: Job, tasks: Sequence[ShardTask], placement: Placement, wait_seconds: float | None
 ) -> Generator[Outcome, None, None]:
     """Each task's outcome, as it ends."""
+    # Else Ray Data starts an actor to collect usage figures, and asks a Prometheus server on this machine for more.
+    os.environ["RAY_DATA_USAGE_DISABLED"] = "1"
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     on_driver = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     tries = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1, scheduling_strategy=on_driver)(Tries).remote()
