@@ -24,9 +24,9 @@ from mcmot.tracking.learned.tracker import LINK_PASSES, Tracker
 FIRST_SEED = 1_000_000
 # For each kind of stage: trees, leaves and learning rate.
 SIZES = {
-    "pairs": (70, 32, 0.25),
-    "links": (130, 48, 0.13),
-    "joins": (120, 32, 0.12),
+    "pairs": (80, 32, 0.25),
+    "links": (150, 48, 0.13),
+    "joins": (130, 40, 0.12),
     "real": (100, 32, 0.12),
     "fill": (100, 32, 0.12),
 }
@@ -35,7 +35,9 @@ SIZES = {
 def simulated_lesson(seed: int) -> Lesson | None:
     """One random scene. A third have embeddings, and some are long, so that their flow is known well."""
     rng = np.random.default_rng([seed, 1])
-    simulated = random_scene(seed)
+    simulated = (
+        random_scene(seed, seconds=1200, max_boxes=3000) if rng.random() < 0.02 else random_scene(seed, max_boxes=1100)
+    )
     view = simulated.view
     if not len(view.boxes):
         return None
@@ -73,12 +75,15 @@ def train(lessons: list[Lesson], seed: int) -> dict[str, Forest]:
 def examples_of(lesson: Lesson, stage: str, forests: dict[str, Forest], rng: np.random.Generator) -> Examples:
     """A lesson's rows for one stage, without most of the easy ones."""
     examples, _ = lesson.examples(stage, Tracker(lesson.scene, forests))
-    return examples.thinned(rng, {"pairs": 0.1, "real": 0.4}.get(stage, 1))
+    # A quiet camera matters as much as a busy one, though it has far fewer boxes.
+    emphasis = min((150 / len(lesson.scene)) ** 0.35, 1)
+    share = {"pairs": 0.06, "links-1": 0.5, "real": 0.4}.get(stage, 1)
+    return replace(examples, weight=examples.weight * emphasis).thinned(rng, share * (emphasis if share < 1 else 1))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scenes", type=int, default=6000)
+    parser.add_argument("--scenes", type=int, default=11000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=Path(learned.__file__).with_name(SHIPPED_FILE))
     options = parser.parse_args()

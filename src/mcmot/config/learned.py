@@ -8,10 +8,8 @@ from mcmot.config.section import Section
 class LearnedSettings(Section):
     """Read by `learned` only."""
 
-    link_probability: float = Field(0.25, gt=0, lt=1)
-    """`learned`: boxes a few frames apart are linked when they are at least this likely to be one vehicle."""
-    rejoin_probability: float = Field(0.4, gt=0, lt=1)
-    """`learned`: the same for a track that ends and one that starts later."""
+    link_probability: float = Field(0.4, gt=0, lt=1)
+    """`learned`: two boxes are linked when they are at least this likely to be one vehicle."""
     max_gap_seconds: float = Field(90, ge=0, le=3600)
     """`learned`: tracks are rejoined across gaps up to this long."""
     keep_probability: float = Field(0.4, ge=0, le=1)

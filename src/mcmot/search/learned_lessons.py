@@ -13,7 +13,7 @@ from mcmot.tracking.learned.false_boxes import box_features
 from mcmot.tracking.learned.gaps import Guesses, guesses
 from mcmot.tracking.learned.links import Chains, Links
 from mcmot.tracking.learned.pairs import candidate_pairs, pair_features
-from mcmot.tracking.learned.rejoin import join_candidates, join_features
+from mcmot.tracking.learned.rejoin import Draft, join_candidates, join_features
 from mcmot.tracking.learned.scene import Scene
 from mcmot.tracking.learned.tracker import JOIN_PASSES, LINK_PASSES, Tracker
 
@@ -27,28 +27,32 @@ class Lesson:
 
     scene: Scene
     vehicle: np.ndarray  # (N,) each box's true id; -1 for a false box
+    labelled: np.ndarray  # (N,) whether a label matches the box
+    complete: bool  # whether the ids are the whole truth, as a simulator's are
     missed: Boxes  # the labels that no box matches
     links: Links
-    chains: Chains
+    draft: Draft
     joins: Links
 
     @staticmethod
     def of(scene: Scene, labels: Boxes, vehicle: np.ndarray | None = None) -> "Lesson":
         """`vehicle` is the true id of each of the view's boxes; by default that of the label it overlaps."""
         matching = match_boxes(replace(scene.view.boxes, id=None), labels)
+        complete = vehicle is not None
         if vehicle is None:
             vehicle = np.append(np.unique(labels.id, return_inverse=True)[1], -1)[matching.label_of_box]
         none = Links(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
         missed = labels.take(matching.box_of_label < 0)
-        return Lesson(scene, vehicle[scene.rows], missed, none, none.choose(0.5, len(scene)), none)
+        labelled = matching.label_of_box[scene.rows] >= 0
+        return Lesson(scene, vehicle[scene.rows], labelled, complete, missed, none, Draft.of(none, len(scene)), none)
 
     def examples(self, stage: str, tracker: Tracker) -> tuple[Examples, np.ndarray]:
         """A stage's rows, and where in the image each one is."""
         scene = self.scene
         if stage == "real":
-            return _rows(box_features(scene, self.chains), 0.0, self.vehicle >= 0, self._has_scores()), tracker.places()
+            return _rows(box_features(scene, self._chains()), 0.0, self.labelled, self._has_scores()), tracker.places()
         if stage == "fill":
-            guessed = guesses(scene, self.chains, _SETTINGS.max_fill_seconds)
+            guessed = guesses(scene, self._chains(), _SETTINGS.max_fill_seconds)
             return _rows(guessed.features, 0.0, self._hits(guessed), self._has_scores()), guessed.place
         if stage == "pairs":
             source, target = candidate_pairs(scene)
@@ -56,11 +60,12 @@ class Lesson:
         elif stage in LINK_PASSES:
             pairs, features = self.links, link_features(scene, self.links)
         else:
-            pairs, features = self.joins, join_features(scene, self.links, self.chains, self.joins)
-        eligible = np.ones(len(scene), bool) if stage not in JOIN_PASSES else self.chains.preceding < 0
+            pairs, features = self.joins, join_features(scene, self.draft, self.joins)
+        eligible = np.ones(len(scene), bool) if stage not in JOIN_PASSES else self.draft.loose()[1]
         truth = _next_of_vehicle(self.vehicle, eligible)[pairs.source] == pairs.target
-        # Whether two false boxes are linked matters to nobody.
-        counts = (self.vehicle[pairs.source] >= 0) | (self.vehicle[pairs.target] >= 0)
+        first, second = self.vehicle[pairs.source] >= 0, self.vehicle[pairs.target] >= 0
+        # Whether two false boxes are linked matters to nobody, and a box with no label may yet be a vehicle.
+        counts = first | second if self.complete else first & second
         return _rows(features, pairs.logit, truth, counts), tracker.ends(pairs)
 
     def advance(self, stage: str, tracker: Tracker) -> None:
@@ -70,12 +75,13 @@ class Lesson:
         elif stage in LINK_PASSES:
             self.links = tracker.relink(stage, self.links)
         elif stage in JOIN_PASSES:
-            self.joins = tracker.rescore_joins(stage, self.links, self.chains, self.joins)
+            self.joins = tracker.rejoin(stage, self.draft, self.joins)
         if stage == LINK_PASSES[-1]:
-            self.chains = self.links.choose(_SETTINGS.link_probability, len(self.scene))
-            self.joins = join_candidates(self.scene, self.chains, _SETTINGS.max_gap_seconds)
-        if stage == JOIN_PASSES[-1]:
-            self.chains = self.chains.joined(self.joins.choose(_SETTINGS.rejoin_probability, len(self.scene)))
+            self.draft = Draft.of(self.links, len(self.scene))
+            self.joins = join_candidates(self.scene, self.draft, _SETTINGS.max_gap_seconds)
+
+    def _chains(self) -> Chains:
+        return (self.draft.settled + self.joins).choose(_SETTINGS.link_probability, len(self.scene))
 
     def _has_scores(self) -> bool:
         return bool((self.scene.view.boxes.confidence < 1).any())

@@ -1,7 +1,7 @@
 """Fitting one stage's trees with LightGBM, on from the logits that the stage starts with."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import lightgbm
@@ -21,11 +21,15 @@ class Examples:
     truth: np.ndarray  # (N,) bool
     weight: np.ndarray  # (N,)
 
-    def thinned(self, rng: Generator, share: float = 1) -> Self:
+    def thinned(self, rng: Generator, share: float = 1, floor: float = 0.04) -> Self:
         """Fewer rows with the same lesson: those that the prior already gets right are sampled, and weigh more."""
-        chance = share * np.clip(4 * np.abs(self.truth - sigmoid(self.prior)), 0.04, 1)
+        chance = share * np.clip(4 * np.abs(self.truth - sigmoid(self.prior)), floor, 1)
         kept = (rng.random(len(chance)) < chance) & (self.weight > 0)
-        return type(self)(self.features[kept], self.prior[kept], self.truth[kept], (self.weight / chance)[kept])
+        return replace(self, weight=self.weight / chance).take(kept)
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        """The rows that a mask or a slice picks."""
+        return type(self)(*(column[rows] for column in vars(self).values()))
 
     @classmethod
     def concat(cls, parts: Iterable[Self]) -> Self:

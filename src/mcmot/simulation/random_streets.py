@@ -46,7 +46,7 @@ def random_street(rng: Generator, times: np.ndarray) -> Street:
 
 def _network(rng: Generator) -> Network:
     """Arms round one node: a crossroads, a T, a bend, or an open road that may have a crossing with signals."""
-    arms = rng.choice([4, 3, 2], p=[0.48, 0.22, 0.3])
+    arms = rng.choice([4, 3, 2], p=[0.42, 0.2, 0.38])
     main = Road(
         lanes=int(rng.choice([1, 2, 3, 4], p=[0.27, 0.36, 0.24, 0.13])),
         speed=rng.uniform(8, 30) if arms == 2 else rng.uniform(6, 19),
@@ -72,7 +72,7 @@ def _network(rng: Generator) -> Network:
 
 def _demand(rng: Generator, network: Network) -> list[tuple[Route, float]]:
     arms = [arm for arm, _ in network.roads]
-    lane_rate = log_uniform(rng, 0.012, 0.22 if len(arms) > 2 else 0.45)
+    lane_rate = log_uniform(rng, 0.006, 0.22 if len(arms) > 2 else 0.45)
     turning, u_turns = log_uniform(rng, 0.05, 0.8), sometimes(rng, 0.15, 0.01, 0.1)
     one_way = rng.random() < 0.12
     demand = []
@@ -137,7 +137,7 @@ def _camera(rng: Generator, network: Network) -> Camera:
         height, pitch = log_uniform(rng, 10, 90), np.radians(rng.uniform(55, 89.5))
     else:
         height = rng.uniform(3.5, 10) if rng.random() < 0.75 else rng.uniform(10, 25)
-        pitch = np.arctan2(height, np.hypot(height, log_uniform(rng, 12, 45) * (65 / view) ** 0.7))
+        pitch = np.arctan2(height, np.hypot(height, log_uniform(rng, 9, 45) * (65 / view) ** 0.7))
     bearing = rng.uniform(0, 2 * np.pi)
     if rng.random() < 0.6:  # most look along the road
         bearing = np.angle(network.direction(_MIDDLE, arm)) + np.pi * rng.integers(2) + rng.normal(0, 0.3)

@@ -26,7 +26,9 @@ class Scene:
     """One simulated camera."""
 
     view: View  # boxes carry their vehicle's id, or -1 when false or doubled; only a detector's have scores
-    labels: Boxes  # the exact box of every vehicle that a labeller would mark, missed ones too
+    labels: (
+        Boxes  # the exact box of every vehicle that a labeller would mark, missed ones too; a detector finds a few more
+    )
     fps: float
     frozen: np.ndarray  # (F,) whether each frame repeats the one before
 
@@ -48,35 +50,38 @@ def random_scene(
         if value is not None and not 0 < value < np.inf:
             raise McmotError(f"A simulated scene needs {name} above 0, not {value}.")
     rng = np.random.default_rng(seed)
-    drawn_fps, drawn_detector, drawn_frames = random_fps(rng), rng.random() < 0.55, log_uniform(rng, 80, 360)
+    drawn_fps, drawn_detector, drawn_frames = random_fps(rng), rng.random() < 0.45, log_uniform(rng, 20, 500)
     fps = fps or drawn_fps
-    count = round(seconds * fps if seconds else min(drawn_frames, 360 * fps))
+    count = round(seconds * fps if seconds else min(drawn_frames * max(fps, 1) ** 0.5, 400 * fps))
     timing = random_timing(rng, fps, max(count, 1))
-    truth, size = _watch(rng, timing)
+    visible, truth, size = _watch(rng, timing)
     if max_boxes is not None:
         timing, truth = _shorten(timing, truth, max_boxes)
-    marks, score = roughen(rng, truth, timing.exposed), None
     if drawn_detector if detector is None else detector:
-        marks, score = detect(rng, marks, timing.exposed, size)
+        visible = visible.take(visible.exposure < len(timing.exposed))
+        marks, score = detect(rng, roughen(rng, visible, timing.exposed), timing.exposed, size)
     else:
-        marks = overlook(rng, marks)
+        marks, score = overlook(rng, roughen(rng, truth, timing.exposed), timing.exposed), None
     frames = Frames.without_pixels(f"scene-{seed}", _CAMERA, np.arange(len(timing.stamp)) + 1, timing.stamp, size)
     mirror = rng.random() < 0.5  # half the world keeps to the left
-    boxes = _on_frames(rng, marks, score, timing, frames, mirror, flicker=sometimes(rng, 0.8, 0.001, 0.012))
+    boxes = _on_frames(rng, marks, score, timing, frames, mirror, flicker=sometimes(rng, 0.7, 0.001, 0.012))
     labels = _on_frames(rng, truth, None, timing, frames, mirror, flicker=0)
     return Scene(View(f"scene-{seed}", _CAMERA, boxes, frames), labels, fps, np.diff(timing.exposure, prepend=-1) == 0)
 
 
-def _watch(rng: Generator, timing: Timing) -> tuple[Marks, tuple[int, int]]:
-    """The true boxes and the frame size of a random street, drawn again while next to nothing is in view."""
+def _watch(rng: Generator, timing: Timing) -> tuple[Marks, Marks, tuple[int, int]]:
+    """A random street's visible boxes, labelled boxes and frame size, drawn again while next to nothing is in view."""
     for _ in range(_ATTEMPTS):
         street = random_street(rng, timing.exposed)
         traffic, size = street.traffic, street.camera.size
         found = sight(traffic, street.camera, street.obstacles, min_pixels=0.01 * max(size))
-        truth = label(rng, found, traffic.instant[found.row], traffic.vehicle[found.row], size)
+        visible, marked = label(rng, found, traffic.instant[found.row], traffic.vehicle[found.row], size)
+        # Sometimes only cars are of interest, though the rest still hide them.
+        wanted = np.asarray(traffic.fleet.label == "car")[visible.vehicle] | (rng.random() > 0.25)
+        visible, truth = visible.take(wanted), visible.take(wanted & marked)
         if len(truth.vehicle) >= min(_MIN_LABELS, len(timing.exposed)):
             break
-    return truth, size
+    return visible, truth, size
 
 
 def _shorten(timing: Timing, truth: Marks, max_boxes: int) -> tuple[Timing, Marks]:
@@ -109,4 +114,5 @@ def _on_frames(
     )
     if score is not None:
         boxes = replace(boxes, score=(score[row] * rng.lognormal(0, 2 * flicker, len(row))).clip(max=1))
-    return boxes.take(xywh[:, 2:].min(axis=1) >= 1).sorted()
+    blinks = (copies[row] > 1) & (rng.random(len(row)) < 2 * flicker)
+    return boxes.take((xywh[:, 2:].min(axis=1) >= 1) & ~blinks).sorted()

@@ -1,6 +1,7 @@
 """`learned` within one camera: links scored by trees that learned traffic in simulation, and chosen all at once."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 from mcmot.config import CameraSettings
 from mcmot.tracking.learned.models import Refinement, shipped
@@ -11,6 +12,9 @@ from mcmot.views import View
 
 __all__ = ["track_camera"]
 
+# Windows in progress at once. The kernels release the GIL, and each window costs memory.
+_THREADS = 2
+
 
 def track_camera(view: View, settings: CameraSettings, models: Mapping[str, bytes]) -> View:
     """The view with ids from 1, false boxes dropped and gaps filled. `models` may hold trees that `tune` fitted."""
@@ -18,7 +22,8 @@ def track_camera(view: View, settings: CameraSettings, models: Mapping[str, byte
     def track_window(window: Window) -> Outcome:
         scene = Scene.of(window.cut(view))
         tracker = Tracker(scene, shipped(), Refinement.of(scene, models))
-        return Outcome.of(scene, tracker.verdict(tracker.chains(tracker.links(), settings), settings))
+        return Outcome.of(scene, tracker.verdict(tracker.links(settings.max_gap_seconds), settings))
 
     windows = plan_windows(view, settings.max_gap_seconds)
-    return stitch(view, windows, map(track_window, windows))
+    with ThreadPoolExecutor(_THREADS) as pool:
+        return stitch(view, windows, pool.map(track_window, windows))

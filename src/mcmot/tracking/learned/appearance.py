@@ -14,8 +14,9 @@ from mcmot.tracking.learned.scene import Scene
 WIDTH = 8
 _CONFIDENT = 0.7
 _FEWEST_PAIRS = 8
-# Links must be more alike than strangers by this many standard errors, or the embeddings are ignored.
+# Links must be more alike than strangers by this many standard errors and deviations, or embeddings are ignored.
 _LEAST_SIGNIFICANCE = 4.0
+_LEAST_SEPARATION = 0.6
 
 
 def appearance_features(scene: Scene, chains: Chains, source: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -31,12 +32,12 @@ def appearance_features(scene: Scene, chains: Chains, source: np.ndarray, target
     same, same_spread, sample, count = _regress(scene.boxes, vectors, linked, chains.following[linked])
     other, other_spread, _, other_count = _regress(scene.boxes, vectors, first, second)
     lead = float(sample @ (same - other))
-    if lead < _LEAST_SIGNIFICANCE * np.sqrt(same_spread**2 / count + other_spread**2 / other_count):
+    variance, error = (same_spread**2 + other_spread**2) / 2, same_spread**2 / count + other_spread**2 / other_count
+    if lead < max(_LEAST_SIGNIFICANCE * np.sqrt(error), _LEAST_SEPARATION * np.sqrt(variance)):
         return absent
     change = _view_change(scene.boxes, source, target)
     similarity = _similarity(vectors, vectors, source, target)
     high, low = change @ same, change @ other
-    variance = (same_spread**2 + other_spread**2) / 2
     evidence = np.maximum(high - low, 0) * (similarity - (high + low) / 2) / variance
     rows = np.arange(len(scene))
     past = _running_looks(vectors, chains.preceding, chains.probability_before, rows)

@@ -14,6 +14,7 @@ from mcmot.tracking.learned.traffic import company, gap_features, tempo
 
 # Between passes even doubtful links are drawn, since the trees are told how doubtful each is.
 _DRAFT_PROBABILITY = 0.1
+_NEARBY_STEPS = 6
 
 
 def link_features(scene: Scene, links: Links) -> np.ndarray:
@@ -62,12 +63,25 @@ def track_features(scene: Scene, chains: Chains, known: Links, source: np.ndarra
             continuation(boxes, past, source, target),
             continuation(boxes, future, target, source),
             trail_likeness(past, future, source, target),
-            flow_features(scene, known, chains.track, source, target),
+            flow_features(scene, known, chains.track, past, future, source, target),
             company(boxes, scene.in_frame, chains.following, chains.probability, source, target),
             company(boxes, scene.in_frame, chains.preceding, chains.probability_before, target, source),
             tempo(boxes, past, future, chains.following, source, target),
             gap_features(boxes, scene.starts, scene.step_time, source, target),
+            _busyness(scene, chains)[boxes["step"][target]],
             np.broadcast_to(camera.astype(np.float32), (len(source), 2)),
             appearance_features(scene, chains, source, target),
         ]
     )
+
+
+def _busyness(scene: Scene, chains: Chains) -> np.ndarray:
+    """(S, 3) new tracks a step, in the whole scene and around each step, and boxes a step around it.
+
+    On a quiet road, two boxes in a row are one vehicle however far apart they stand.
+    """
+    steps = len(scene.starts) - 1
+    born = np.append(0, np.cumsum(1 - chains.probability_before))[scene.starts]
+    low, high = np.maximum(np.arange(steps) - _NEARBY_STEPS, 0), np.minimum(np.arange(steps) + _NEARBY_STEPS, steps)
+    nearby = [(total[high] - total[low]) / (high - low) for total in (born, scene.starts)]
+    return np.array([np.full(steps, born[-1] / steps), *nearby], np.float32).T

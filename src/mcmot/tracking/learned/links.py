@@ -18,10 +18,16 @@ class Links:
     target: np.ndarray
     logit: np.ndarray
 
+    def take(self, rows: np.ndarray) -> Self:
+        """The pairs that a mask picks."""
+        return type(self)(self.source[rows], self.target[rows], self.logit[rows])
+
     def above(self, least_logit: float) -> Self:
         """The pairs that are still worth a thought."""
-        kept = self.logit > least_logit
-        return type(self)(self.source[kept], self.target[kept], self.logit[kept])
+        return self.take(self.logit > least_logit)
+
+    def __add__(self, more: Self) -> Self:
+        return type(self)(*map(np.concatenate, zip(vars(self).values(), vars(more).values(), strict=True)))
 
     def choose(self, least_probability: float, count: int) -> "Chains":
         """The best set of links among `count` boxes, where staying unlinked is worth `least_probability`."""
@@ -53,7 +59,3 @@ class Chains:
     def track(self) -> np.ndarray:
         """(N,) each box's track, numbered from 0."""
         return track_numbers(self.following)
-
-    def joined(self, more: "Chains") -> "Chains":
-        """With further links, which run from these tracks' ends to their starts."""
-        return Chains(np.maximum(self.following, more.following), self.probability + more.probability)

@@ -50,10 +50,10 @@ class Refinement:
         """None unless the models were fitted on labels of this camera."""
         if REFINED_FILE not in models:
             return None
-        forests, footprints = _read_refined(models[REFINED_FILE])
+        forests, footprints = read_refined(models[REFINED_FILE])
         if scene.view.camera not in footprints:
             return None
-        unmoved = (footprints[scene.view.camera] @ footprint(scene)).max() >= _SAME_POSE
+        unmoved = (footprints[scene.view.camera] @ footprint(scene)).max(initial=0) >= _SAME_POSE
         return cls(forests, list(footprints).index(scene.view.camera) if unmoved else None)
 
 
@@ -66,12 +66,12 @@ def with_place(features: np.ndarray, logit: np.ndarray, place: np.ndarray, camer
 
 
 @lru_cache(maxsize=2)
-def _read_refined(content: bytes) -> tuple[Forests, dict[str, np.ndarray]]:
+def read_refined(content: bytes) -> tuple[Forests, dict[str, np.ndarray]]:
+    """The forests that `tune` fitted, and the footprints of each camera that it saw."""
     document = unpack(content, REFINED_FILE)
     try:
         forests = {stage: forest for stage, forest in document["forests"].items() if isinstance(forest, Forest)}
-        return forests, {
-            name: np.array(poses, float).reshape(len(poses), _GRID**2) for name, poses in document["footprints"].items()
-        }
+        poses = {name: np.reshape(own, (-1, _GRID**2)).astype(float) for name, own in document["footprints"].items()}
     except (KeyError, AttributeError, TypeError, ValueError) as error:
         raise McmotError(f"The model {REFINED_FILE} is not a tracker's. Run `mcmot tune` again.") from error
+    return forests, poses

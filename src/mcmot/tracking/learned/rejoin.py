@@ -1,46 +1,85 @@
 """Candidate joins between a track that ends and one that starts later, as when a bus hides a queue."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
-from mcmot.tracking.learned.assignment import margins
+from mcmot.tracking.learned.assignment import marginal_logits, margins
 from mcmot.tracking.learned.context import track_features
 from mcmot.tracking.learned.kernels import ABSENT, elapsed, kernel, norm, offer, put
 from mcmot.tracking.learned.links import Chains, Links
 from mcmot.tracking.learned.motion import trails
 from mcmot.tracking.learned.scene import Scene
 
-_CANDIDATES = 4
-_MOST_COST = 4.5
+_DRAFT_PROBABILITY = 0.3
+_SURE_LOGIT = 3.0
+_HOPELESS_LOGIT = -3.5
+_CANDIDATES = 3
+_MOST_COST = 4.2
 _PASSERS_SOUGHT = 40
 
 
-def join_candidates(scene: Scene, chains: Chains, max_gap_seconds: float) -> Links:
-    """The likeliest few starts for each end. Their logits are a rough guess."""
-    ends, starts = np.flatnonzero(chains.following < 0), np.flatnonzero(chains.preceding < 0)
-    return Links(*_shortlist(scene.boxes, *trails(scene.boxes, chains), ends, starts, float(max_gap_seconds)))
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """Tracks whose sure links are settled. Their doubtful links must compete with joins across longer gaps."""
+
+    links: Links
+    chains: Chains
+    settled: Links
+
+    @classmethod
+    def of(cls, links: Links, count: int) -> Self:
+        """From the links that the last pass scored."""
+        chains = links.choose(_DRAFT_PROBABILITY, count)
+        return cls(
+            links, chains, links.take((chains.following[links.source] == links.target) & (links.logit > _SURE_LOGIT))
+        )
+
+    def loose(self) -> tuple[np.ndarray, np.ndarray]:
+        """(N,) which boxes have no settled link after them, and which have none before."""
+        after, before = np.ones((2, len(self.chains.following)), bool)
+        after[self.settled.source], before[self.settled.target] = False, False
+        return after, before
 
 
-def join_features(scene: Scene, links: Links, chains: Chains, joins: Links) -> np.ndarray:
-    """(P, F) for scored joins between the tracks that `links` gave."""
-    source, target = joins.source, joins.target
+def join_candidates(scene: Scene, draft: Draft, max_gap_seconds: float) -> Links:
+    """The doubtful links, and the likeliest few other starts for each loose end, whose logits are a rough guess."""
+    is_end, is_start = draft.loose()
+    doubtful = draft.links.take(is_end[draft.links.source] & is_start[draft.links.target]).above(_HOPELESS_LOGIT)
+    ends, starts = np.flatnonzero(is_end), np.flatnonzero(is_start)
+    further = Links(*_shortlist(scene.boxes, *trails(scene.boxes, draft.chains), ends, starts, float(max_gap_seconds)))
+    return doubtful + further.take(_find(doubtful, further, len(scene)) < 0)
+
+
+def join_features(scene: Scene, draft: Draft, joins: Links) -> np.ndarray:
+    """(P, F) for scored joins."""
+    source, target, chains, count = joins.source, joins.target, draft.chains, len(scene)
     past, future = trails(scene.boxes, chains)
-    own = _compare(scene.boxes, scene.starts, past, future, chains.following, source, target)
-    earlier = np.append(links.logit, ABSENT)[_find(links, source, target, len(scene))]
+    columns = [
+        joins.logit,
+        marginal_logits(source, target, joins.logit, count),
+        np.append(draft.links.logit, ABSENT)[_find(draft.links, joins, count)],
+        chains.probability[source],
+        chains.probability_before[target],
+        chains.track[source] == chains.track[target],
+    ]
     return np.hstack(
         [
-            np.array([joins.logit, earlier], np.float32).T,
-            margins(source, target, joins.logit, -8.0, len(scene)),
-            own,
-            track_features(scene, chains, links, source, target),
+            np.array(columns, np.float32).T,
+            margins(source, target, joins.logit, -8.0, count),
+            _compare(scene.boxes, scene.starts, past, future, chains.following, source, target),
+            track_features(scene, chains, draft.links, source, target),
         ]
     )
 
 
-def _find(links: Links, source: np.ndarray, target: np.ndarray, count: int) -> np.ndarray:
-    """Each pair's row among the links, or -1."""
-    _, wanted, found = np.intersect1d(source * count + target, links.source * count + links.target, True, True)
-    rows = np.full(len(source), -1)
-    rows[wanted] = found
+def _find(links: Links, wanted: Links, count: int) -> np.ndarray:
+    """Each wanted pair's row among the links, or -1."""
+    keys = (pairs.source * count + pairs.target for pairs in (wanted, links))
+    _, present, found = np.intersect1d(*keys, assume_unique=True, return_indices=True)
+    rows = np.full(len(wanted.source), -1)
+    rows[present] = found
     return rows
 
 
@@ -90,7 +129,7 @@ def _shortlist(
             if cost < _MOST_COST:
                 held = offer(costs, items, held, _CANDIDATES, cost, start)
         for k in range(held):
-            source[count], target[count], guess[count] = end, items[k], -costs[k]
+            source[count], target[count], guess[count] = end, items[k], -1 - costs[k]
             count += 1
     return source[:count].copy(), target[:count].copy(), guess[:count].copy()
 

@@ -9,16 +9,17 @@ from mcmot.tracking.learned.context import link_features
 from mcmot.tracking.learned.false_boxes import box_features, doubles
 from mcmot.tracking.learned.gaps import Guesses, guesses
 from mcmot.tracking.learned.kernels import sigmoid
-from mcmot.tracking.learned.links import Chains, Links
+from mcmot.tracking.learned.links import Links
 from mcmot.tracking.learned.models import Forests, Refinement, with_place
 from mcmot.tracking.learned.pairs import candidate_pairs, pair_features
-from mcmot.tracking.learned.rejoin import join_candidates, join_features
+from mcmot.tracking.learned.rejoin import Draft, join_candidates, join_features
 from mcmot.tracking.learned.scene import Scene
 
 LINK_PASSES = ("links-1", "links-2", "links-3", "links-4", "links-5")
 JOIN_PASSES = ("joins-1", "joins-2")
-# Pairs below this are not looked at again.
-LEAST_LOGIT = -7.0
+# Pairs below these are not looked at again.
+LEAST_LOGIT = -7.5
+LEAST_JOIN_LOGIT = -5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +41,16 @@ class Tracker:
     forests: Forests
     refinement: Refinement | None = None
 
-    def links(self) -> Links:
-        """The scored candidate links after every pass. No setting changes them."""
+    def links(self, max_gap_seconds: float) -> Links:
+        """The scored links and joins after every pass, which is nearly all of the work."""
         links = self.first_links()
         for stage in LINK_PASSES:
             links = self.relink(stage, links)
-        return links
+        draft = Draft.of(links, len(self.scene))
+        joins = join_candidates(self.scene, draft, max_gap_seconds)
+        for stage in JOIN_PASSES:
+            joins = self.rejoin(stage, draft, joins)
+        return draft.settled + joins
 
     def first_links(self) -> Links:
         """The candidate links, scored by their two boxes alone."""
@@ -60,24 +65,17 @@ class Tracker:
         logit = self.judge(stage, link_features(self.scene, links), links.logit, self.ends(links))
         return replace(links, logit=logit).above(LEAST_LOGIT)
 
-    def rescore_joins(self, stage: str, links: Links, chains: Chains, joins: Links) -> Links:
+    def rejoin(self, stage: str, draft: Draft, joins: Links) -> Links:
         """The joins between tracks, scored once more."""
         if stage not in self.forests:
             return joins
-        logit = self.judge(stage, join_features(self.scene, links, chains, joins), joins.logit, self.ends(joins))
-        return replace(joins, logit=logit).above(LEAST_LOGIT / 2 - 1)
+        logit = self.judge(stage, join_features(self.scene, draft, joins), joins.logit, self.ends(joins))
+        return replace(joins, logit=logit).above(LEAST_JOIN_LOGIT)
 
-    def chains(self, links: Links, settings: LearnedSettings) -> Chains:
-        """The tracks that scored links give, rejoined across long gaps."""
-        chains = links.choose(settings.link_probability, len(self.scene))
-        joins = join_candidates(self.scene, chains, settings.max_gap_seconds)
-        for stage in JOIN_PASSES:
-            joins = self.rescore_joins(stage, links, chains, joins)
-        return chains.joined(joins.choose(settings.rejoin_probability, len(self.scene)))
-
-    def verdict(self, chains: Chains, settings: LearnedSettings) -> Verdict:
-        """The tracks with false boxes dropped and gaps filled."""
+    def verdict(self, links: Links, settings: LearnedSettings) -> Verdict:
+        """The best tracks that the links give, with false boxes dropped and gaps filled."""
         scene, none = self.scene, np.zeros(0, np.int64)
+        chains = links.choose(settings.link_probability, len(scene))
         confidence = scene.view.boxes.confidence[scene.rows]
         if (confidence >= 1).all():  # labels, not detections: each is a vehicle, and a gap is one out of sight
             return Verdict(chains.track, np.ones(len(scene), bool), none, none, np.zeros((0, 4)))

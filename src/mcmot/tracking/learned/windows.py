@@ -11,9 +11,10 @@ from mcmot.tracking.learned.tracker import Verdict
 from mcmot.views import View
 
 _CORE_BOXES = 6000
-_CORE_MARGINS = 10  # a core is this many times as long as a margin, at least
+_MOST_CORE_BOXES = 30_000  # bounds the memory
+_CORE_MARGINS = 10  # between those two, a core is this many times as long as a margin
 _MARGIN_FRAMES = 8
-_MOST_MARGIN_BOXES = 8000
+_MOST_MARGIN_BOXES = 6000
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def plan_windows(view: View, margin_seconds: float) -> list[Window]:
 
     windows, done = [], 0
     while starts[done] < starts[-1]:
-        boxes = max(_CORE_BOXES, _CORE_MARGINS * (starts[reach(done, 1)] - starts[done]))
+        boxes = np.clip(_CORE_MARGINS * (starts[reach(done, 1)] - starts[done]), _CORE_BOXES, _MOST_CORE_BOXES)
         last = starts[-1] - starts[done] < 1.5 * boxes
         core_end = frames if last else int(np.searchsorted(starts, starts[done] + boxes))
         windows.append(Window(reach(done, -1), done, core_end, reach(core_end, 1)))

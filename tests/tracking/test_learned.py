@@ -1,0 +1,183 @@
+"""`learned` within one camera, as a user meets it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mcmot.boxes import Boxes, unit_length
+from mcmot.columns import repeated_text
+from mcmot.config import CameraSettings
+from mcmot.frames import Frames
+from mcmot.scoring import Scores, score
+from mcmot.simulation import random_scene
+from mcmot.simulation.embeddings import with_embeddings
+from mcmot.tracking.learned import track_camera, windows
+from mcmot.views import split_views
+
+PARKED = (900, 500, 150, 100)
+
+
+def camera(rows, frames=None, fps=1):
+    """A view of (frame, x, y, w, h, score) rows."""
+    table = np.array(rows, float).reshape(-1, 6)
+    names = repeated_text("r", len(table)), repeated_text("c", len(table))
+    boxes = Boxes(*names, table[:, 0].astype(np.int64), table[:, 1:5], score=table[:, 5])
+    numbers = np.arange(1, (frames or int(table[:, 0].max())) + 1)
+    return split_views(boxes, Frames.without_pixels("r", "c", numbers, (numbers - 1) / fps, (1280, 720)))[0]
+
+
+def passing(frames, confidence=0.9):
+    """A car enters on the left every 7 s."""
+    places = ((frame, 20 + 190 * ((frame - 1) % 7)) for frame in range(1, frames + 1))
+    return [(frame, x, 300, 110, 70, confidence) for frame, x in places]
+
+
+def track(view, **settings):
+    return track_camera(view.with_boxes(replace(view.boxes, id=None)), CameraSettings(**settings), {}).boxes
+
+
+def pooled(scenes, views=None, **settings):
+    views = views or [scene.view for scene in scenes]
+    scores = (score(track(view, **settings), scene.labels) for scene, view in zip(scenes, views, strict=True))
+    return sum(scores, Scores()).overall
+
+
+def assert_ids_are_unique_in_each_frame(boxes):
+    assert len(set(zip(boxes.frame.tolist(), boxes.id.tolist(), strict=True))) == len(boxes)
+
+
+@pytest.fixture(scope="module")
+def sparse_scenes():
+    return [random_scene(seed, 1 / 3, detector=False) for seed in range(30)]
+
+
+@pytest.mark.parametrize(
+    ("fps", "detector", "floor"),
+    [(0.25, False, 0.85), (0.5, False, 0.93), (1, False, 0.96), (25, False, 0.98), (1, True, 0.9)],
+)
+def test_accuracy_on_unseen_simulated_scenes(fps, detector, floor):
+    assert pooled([random_scene(seed, fps, detector=detector) for seed in range(25)]).idf1 > floor
+
+
+@pytest.mark.parametrize("confidence", [0.45, 0.9, 1])
+@pytest.mark.parametrize("traffic", [False, True])
+def test_a_parked_vehicle_keeps_one_id_and_is_not_dropped(confidence, traffic):
+    shake = np.random.default_rng(0).normal(0, 1.5, (200, 4))
+    rows = [(frame, *(PARKED + shake[frame - 1]), confidence) for frame in range(1, 201)]
+    tracks = track(camera(rows + passing(200) * traffic))
+    parked = tracks.take(tracks.xywh[:, 1] > 450)
+    assert len(parked) == 200
+    assert len(set(parked.id)) == 1
+
+
+def test_a_waiting_vehicle_keeps_its_id_behind_a_bus():
+    rows = [(frame, *PARKED, 0.9) for frame in range(1, 81) if not 30 < frame <= 55]
+    bus = [(frame, 760, 440, 450, 230, 0.9) for frame in range(31, 56)]
+    view = camera(rows + bus + passing(80))
+    for longest, ids in ((90, 1), (10, 2)):
+        tracks = track(view, max_gap_seconds=longest)
+        assert len(set(tracks.id[(tracks.xywh[:, 1] == 500) & ~tracks.filled])) == ids
+
+
+def test_a_vehicle_seen_once_with_high_confidence_is_kept():
+    tracks = track(camera([*passing(70), (33, 100, 30, 40, 90, 0.85)]))
+    assert (tracks.id == tracks.id[tracks.xywh[:, 1] == 30].item()).sum() == 1
+
+
+def test_faint_lone_boxes_and_doubles_are_dropped_unless_the_user_says_not_to():
+    view = camera([*passing(70), (33, 100, 30, 40, 90, 0.15), (38, 404, 303, 112, 72, 0.3)])
+    assert track(view).confidence.tolist() == [0.9] * 70
+    assert len(track(view, keep_probability=0)) == 72
+
+
+def test_a_missed_box_is_filled_and_marked():
+    view = camera([row for row in passing(70) if row[0] != 32])
+    view = view.with_boxes(replace(view.boxes, embedding=np.ones((69, 4), np.float32) / 2))
+    tracks = track(view)
+    filled = tracks.take(tracks.filled)
+    assert (filled.frame.tolist(), filled.time.tolist()) == ([32], [31])
+    assert filled.xywh[0] == pytest.approx([590, 300, 110, 70], abs=1)
+    assert filled.id[0] == tracks.id[tracks.frame == 31].item() == tracks.id[tracks.frame == 33].item()
+    assert not filled.embedding.any()
+    assert not track(view, fill_probability=1).filled.any()
+
+
+def test_labelled_boxes_are_neither_dropped_nor_added_to():
+    view = camera([row for row in passing(70, 1) if row[0] != 32])
+    assert (track(view).xywh == view.boxes.xywh).all()
+
+
+def test_frozen_frames_do_not_break_tracks():
+    rows = [(frame, *passing(70)[frame - 1 - (frame % 7 == 3)][1:]) for frame in range(1, 71)]
+    assert track(camera(rows)).id.tolist() == np.repeat(np.arange(1, 11), 7).tolist()
+
+
+def test_a_camera_with_no_box_or_one_box():
+    assert track(camera([], frames=5)).id.tolist() == []
+    for frames in (3, 9):
+        assert track(camera([(3, *PARKED, 0.9)], frames)).id.tolist() == [1]
+    assert track(camera([(1, *PARKED, 0.9)])).id.tolist() == [1]
+
+
+@pytest.mark.parametrize("fps", [1, 25])
+def test_two_hundred_boxes_a_frame(fps):
+    rng = np.random.default_rng(0)
+    start = np.array([(30 + 50 * column, 30 + 65 * lane) for column in range(20) for lane in range(10)])
+    shape = rng.uniform((28, 18), (40, 26), (200, 2))
+    rows = [
+        (frame + 1, x + 12 * frame / fps, y, w, h, 0.9)
+        for frame in range(15)
+        for x, y, w, h in np.hstack([start, shape])
+    ]
+    tracks = track(camera(rows, fps=fps))
+    assert len(tracks) == 3000
+    assert len(set(zip(tracks.id, tracks.xywh[:, 2], strict=True))) == len(set(tracks.id)) == 200
+
+
+def test_absurd_boxes_never_share_an_id_in_a_frame(monkeypatch):
+    monkeypatch.setattr(windows, "_CORE_BOXES", 40)
+    monkeypatch.setattr(windows, "_CORE_MARGINS", 1)
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        count = int(rng.integers(2, 300))
+        shapes = np.hstack([rng.uniform(-500, 2000, (12, 2)), 10 ** rng.uniform(-2, 4, (12, 2))])
+        rows = np.column_stack([rng.integers(1, 60, count), shapes[rng.integers(12, size=count)], rng.random(count)])
+        view = camera(rows, fps=10 ** rng.uniform(-3, 3))
+        view = view.with_boxes(replace(view.boxes, embedding=np.full((count, 3), seed % 2, np.float32)))
+        tracks = track(view, max_gap_seconds=seed, fill_probability=0.1, keep_probability=0.1)
+        assert_ids_are_unique_in_each_frame(tracks)
+        assert np.isfinite(tracks.xywh).all() and (np.diff(tracks.frame) >= 0).all()
+
+
+def test_windows_cost_no_accuracy(monkeypatch):
+    scenes = [random_scene(seed, 1, detector=True, seconds=900, max_boxes=3000) for seed in range(5)]
+    whole = pooled(scenes).idf1
+    monkeypatch.setattr(windows, "_CORE_BOXES", 500)
+    monkeypatch.setattr(windows, "_CORE_MARGINS", 1)
+    assert sum(len(windows.plan_windows(scene.view, 90)) for scene in scenes) > 10
+    assert pooled(scenes).idf1 > whole - 0.01
+    for scene in scenes:
+        assert_ids_are_unique_in_each_frame(track(scene.view))
+
+
+def test_the_resolution_does_not_matter(sparse_scenes):
+    view = sparse_scenes[0].view
+    larger = replace(
+        view.with_boxes(replace(view.boxes, xywh=view.boxes.xywh * 4)),
+        frames=replace(view.frames, size=view.frames.size * 4),
+    )
+    assert (track(larger).id == track(view).id).all()
+
+
+def test_a_good_embedder_helps(sparse_scenes):
+    views = [with_embeddings(np.random.default_rng(n), scene.view) for n, scene in enumerate(sparse_scenes)]
+    assert 1 - pooled(sparse_scenes, views).idf1 < 0.75 * (1 - pooled(sparse_scenes).idf1)
+
+
+@pytest.mark.parametrize("length", [1, 16, 600])
+def test_random_embeddings_change_nothing(sparse_scenes, length):
+    rng = np.random.default_rng(0)
+    for view in (scene.view for scene in sparse_scenes[:10]):
+        noise = unit_length(rng.normal(size=(len(view.boxes), length)))
+        assert (track(view.with_boxes(replace(view.boxes, embedding=noise))).id == track(view).id).all()

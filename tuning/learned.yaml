@@ -1,0 +1,1 @@
+../src/mcmot/search/spaces/learned.yaml
