@@ -39,11 +39,13 @@ from mcmot.training.ranking import Seen, ranking_scores
 from mcmot.training.settings import DetectorRecipe
 
 FOLDER = CACHE / "training"
+DETR = "facebook/detr-resnet-50"
 SWIN_T = "swin_tiny_patch4_window7_224.ms_in1k"
 MOBILENET = "MobileNetV3-small, 128 px"
 REID_RUNS: dict[str, tuple[str, str, dict[str, Any]]] = {
-    "balanced": (MOBILENET, "`balanced` (the default)", {}),
-    "paper": (MOBILENET, "`paper`", {"recipe": "paper"}),
+    "balanced": ("MobileNetV3-small, 224 px", "`balanced` (the default)", {}),
+    "balanced-128": (MOBILENET, "`balanced`", {"size": 128}),
+    "paper": (MOBILENET, "`paper`", {"recipe": "paper", "size": 128}),
     "swin": ("Swin-T, 128 px", "`balanced`, cut to 6 epochs", {"backbone": SWIN_T, "size": 128, "epochs": 6}),
 }
 TABLES = ("table-3", "table-4", "end-to-end")
@@ -71,9 +73,9 @@ def reid(name: str) -> Row:
     return [backbone, recipe, done.best.number, *done.best.scores.values(), *done.test.values(), seconds]
 
 
-def road_scores(method: Any, **extract: Any) -> dict[str, float]:
+def road_scores(method: Any, min_score: float | None = None, **extract: Any) -> dict[str, float]:
     done = mcmot.extract(data("road/road.mp4"), store=FOLDER / "road-store", device="cpu", **extract)
-    config = Config(method=method, defaults=CameraSettings(zones=(ROAD_ZONE,)))
+    config = Config(method=method, defaults=CameraSettings(min_score=min_score, zones=(ROAD_ZONE,)))
     tracks = mcmot.track(done.store, features=done.features, config=config, out=FOLDER / "road-tracks")
     return mcmot.evaluate(tracks, labels=data("road/labels.csv")).camera_mean
 
@@ -92,9 +94,9 @@ def road() -> list[Row]:
 
 
 def hub() -> list[Row]:
-    detectors = {"`facebook/detr-resnet-50`": "facebook/detr-resnet-50", "YOLO11n": data("models/yolo11n-coco.pt")}
-    scores = {name: road_scores("learned", detector=detector) for name, detector in detectors.items()}
-    return [[name, own["idf1"], own["mota"]] for name, own in scores.items()]
+    runs = [(f"`{DETR}`", DETR, 0.1), (f"`{DETR}`", DETR, 0.9), ("YOLO11n", data("models/yolo11n-coco.pt"), 0.1)]
+    scores = [(name, low, road_scores("learned", low, detector=detector)) for name, detector, low in runs]
+    return [[name, str(low), own["idf1"], own["mota"]] for name, low, own in scores]
 
 
 def night() -> list[Row]:
@@ -185,14 +187,15 @@ def page() -> str:
 
 Real crops of 567 vehicles, one in each of two cameras. Each run trains on 312 vehicles of `image_train`, from ImageNet
 weights, and picks its epoch on the other 55 ("held-out"; each crop is ranked against the other 109). "Test" is plain
-cosine ranking of the 200 queries against the gallery, scored once. The `balanced` recipe was settled beforehand, on
-`image_train` alone. One seed, and 200 queries leave about 0.02 of sampling error. The time is for the whole call, on
+cosine ranking of the 200 queries against the gallery, once for each run. The settings of `balanced` were chosen on 120
+vehicles split from `image_train`, but the test was not wholly unseen: a first default at 128 px scored a rank-1 of 0.865
+on it, which prompted the comparison of sizes that led to 224 px. One seed, and 200 queries leave about 0.02 of sampling error. The time is for the whole call, on
 one thread.
 
 {table(["backbone", "recipe", *columns], [measured(name) for name in ("untrained", *REID_RUNS)])}
 
-Swin-T has a fifth of the epochs and a third of its usual pixels, so this compares the backbones at a like cost on a
-CPU, and not at their best.
+Swin-T has a fifth of the epochs and a third of its usual pixels, so it is compared at a like cost on a CPU, and not at
+its best. The recipes are compared at 128 px to save time.
 
 ## The trained embedder on another road
 
@@ -213,9 +216,9 @@ As a smoke test only, YOLO11n trains for one epoch on the ten frames of the AI C
 
 ## A detector from the Hugging Face hub
 
-`learned` on `road`, as above. The labels were made by YOLO11n, which favours it.
+`learned` on `road`, as above. The labels were made by YOLO11n, which favours it. 0.9 was not tuned.
 
-{table(["detector", "IDF1", "MOTA"], measured("hub"))}
+{table(["detector", "`min_score`", "IDF1", "MOTA"], measured("hub"))}
 
 ## The reproduction job, in small
 

@@ -20,6 +20,7 @@ from mcmot.footage.layouts import find_clips
 from mcmot.formats import read_labels
 from mcmot.locations import Location
 from mcmot.outputs import claim_folder
+from mcmot.search.results import without_second_buffer
 from mcmot.search.tables import camera_table, settings_table
 
 METHODS = ("buffer", "learned")
@@ -52,12 +53,6 @@ def extracted(aicup: Location, labels: Boxes, store: Location, detector: Locatio
         mcmot.extract(footage, store=store, features="labelled", boxes=own, **settings)
         mcmot.extract(footage, store=store, features="detected", detector=detector, **settings)
     return Split(labels, store)
-
-
-def without_second_buffer(config: Config) -> Config:
-    cameras = {name: own.model_copy(update={"second_buffer": False}) for name, own in config.cameras.items()}
-    defaults = config.defaults.model_copy(update={"second_buffer": False})
-    return config.model_copy(update={"cameras": cameras, "defaults": defaults})
 
 
 def method_tables(method: str, tuning: Split, validation: Split, test: Location, out: Location, budget: float) -> str:

@@ -20,7 +20,7 @@ Labels = Annotated[
 Epochs = Annotated[int | None, Option(metavar="N", help="Passes over the data; by default the recipe's.")]
 BatchSize = Annotated[int | None, Option(metavar="N", help="Images a step for each worker.")]
 LearningRate = Annotated[float | None, Option(metavar="RATE", help="AdamW's highest rate.")]
-Size = Annotated[int | None, Option(metavar="PIXELS", help="The network's input; by default its starting weights'.")]
+Size = Annotated[int | None, Option(metavar="PIXELS", help="The network's input; by default its weights', or 224.")]
 HeldOut = Annotated[float | None, Option(metavar="SHARE", help="The share of the data that chooses the best epoch.")]
 Seed = Annotated[int | None, Option(metavar="N", help="Seeds every random choice.  [default: 0]")]
 Fps = Annotated[float | None, Option(help="The most labelled frames used of each second.  [default: 1]")]

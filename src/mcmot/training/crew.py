@@ -83,8 +83,10 @@ def _train_on_ray(crew: Crew, lesson: Lesson, folder: TrainingFolder) -> None:
     from ray.train import FailureConfig, RunConfig, ScalingConfig
     from ray.train.torch import TorchTrainer
     from ray.util.queue import Queue
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-    messages = Queue(actor_options={"num_cpus": 0})
+    on_driver = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    messages = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": on_driver})
     trainer = TorchTrainer(
         _work,
         train_loop_config={"crew": crew, "lesson": ray.put(lesson), "folder": folder, "messages": messages},

@@ -93,10 +93,16 @@ def _read_images(folder: Location) -> Crops:
         names.append([name.lstrip("0").zfill(width) for name, width in zip(match.groups(), (4, 3), strict=True)])
     jpegs = []
     with progress_bar(f"Reading {folder.name}", len(files), "crops") as advance, ThreadPoolExecutor(8) as pool:
-        for jpeg in pool.map(lambda file: _stored(read_image(file)), files):
+        for jpeg in pool.map(_read_crop, files):
             jpegs.append(jpeg)
             advance(1)
     return Crops(np.array(jpegs, object), *np.array(names).T)
+
+
+def _read_crop(file: Location) -> bytes:
+    """A small file stays as it is, since encoding it again would change its pixels."""
+    crop = read_image(file)
+    return file.read_bytes() if max(crop.shape) <= _MAX_SIDE else _stored(crop)
 
 
 def _stored(crop: np.ndarray) -> bytes:

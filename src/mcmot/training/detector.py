@@ -37,6 +37,8 @@ from mcmot.training.shots import Shot, held_out_frames, read_shots
 log = logging.getLogger(__name__)
 
 _MIN_SCORE = 0.001
+# At ultralytics' 0.03, a short training ends before the statistics have caught up with new lighting.
+_BATCH_NORM_MOMENTUM = 0.1
 _MAP_IOUS = SimpleNamespace(iouv=torch.linspace(0.5, 0.95, 10))
 
 
@@ -111,13 +113,9 @@ class DetectorLearner(torch.nn.Module):
         super().__init__()
         self.model, self._classes, self._held_out, self._recipe = model, classes, held_out, recipe
         model.args = get_cfg()
-
-    def train(self, mode: bool = True) -> "DetectorLearner":
-        super().train(mode)
-        for layer in self.modules():
-            if self._recipe.freeze_batch_norm and isinstance(layer, torch.nn.BatchNorm2d):
-                layer.eval()
-        return self
+        for layer in model.modules():
+            if isinstance(layer, torch.nn.BatchNorm2d):
+                layer.momentum = _BATCH_NORM_MOMENTUM
 
     def forward(self, batch: Batch) -> dict[str, torch.Tensor]:
         images = batch["img"].contiguous(memory_format=torch.channels_last) / 255

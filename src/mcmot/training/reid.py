@@ -21,6 +21,7 @@ from mcmot.training.losses import center_loss, hard_triplet_loss, triplet_loss
 from mcmot.training.ranking import Seen, ranking_scores
 from mcmot.training.settings import ReidRecipe
 
+_CROP_SIZE = 224
 _SCORING_BATCH = 32
 
 
@@ -96,8 +97,9 @@ def starting_weights(recipe: ReidRecipe, init: str | None, *, on_gpu: bool) -> W
         raise McmotError("--init brings its own backbone. Give one of --init and --backbone.")
     name = init or recipe.backbone or ("swinreid" if on_gpu else ExtractSettings().embedder)
     settings = ExtractSettings(embedder=SWINREID_BACKBONE if name == "swinreid" else name)
+    size = recipe.size or (None if init else _CROP_SIZE)
     try:
-        weights = resolve_embedder(settings.model_copy(update={"embedder_size": recipe.size}))
+        weights = resolve_embedder(settings.model_copy(update={"embedder_size": size}))
     except McmotError as error:
         message = str(error).replace("--embedder", "--init" if init else "--backbone").replace(", or `none`", "")
         raise McmotError(message.replace("`embedder_size`", "--size")) from error

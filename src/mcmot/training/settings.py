@@ -22,7 +22,7 @@ class Recipe(Section):
     schedule: Literal["cosine", "constant"] = "cosine"
     """`cosine` warms up for a tenth of the steps, and falls to 0."""
     size: int | None = Field(None, ge=32, le=4096, multiple_of=32)
-    """The network's input in pixels; by default that of the starting weights."""
+    """The network's input in pixels; by default that of the starting weights, or 224 for a ReID backbone."""
     held_out: float = Field(gt=0, le=0.5)
     """The share of the data that is not trained on, and chooses the best epoch."""
     seed: int = Field(0, ge=0, lt=2**32)
@@ -42,8 +42,6 @@ class DetectorRecipe(Recipe):
     hue: float = Field(0.015, ge=0, le=1)
     saturation: float = Field(0.7, ge=0, le=1)
     brightness: float = Field(0.4, ge=0, le=1)
-    freeze_batch_norm: bool = True
-    """Keep the starting weights' batch statistics, which small batches would disturb."""
 
 
 class ReidRecipe(Recipe):
