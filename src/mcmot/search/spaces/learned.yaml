@@ -4,14 +4,14 @@ objective: idf1+mota
 
 name: links
 shared:
-  link_probability: [0.1, 0.2, 0.3, 0.4, 0.5, 0.65]
+  link_probability: [0.1, 0.25, 0.4, 0.55, 0.7]
 
 then:
   # Both are skipped where no box has a confidence below 1.
   - name: false boxes
     shared:
-      keep_probability: [0, 0.2, 0.4, 0.5, 0.6, 0.75]
+      keep_probability: [0, 0.3, 0.5, 0.65, 0.8]
 
   - name: gaps
     shared:
-      fill_probability: [0.3, 0.45, 0.55, 0.7, 1]
+      fill_probability: [0.3, 0.45, 0.6, 0.75, 1]

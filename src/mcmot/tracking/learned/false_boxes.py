@@ -8,6 +8,8 @@ from mcmot.tracking.learned.motion import trails
 from mcmot.tracking.learned.scene import Scene
 
 _DOUBLE_OVERLAP = 0.6
+_LASTING_SECONDS = 30
+_LASTING_SHARE = 0.85
 _BOX_FIELDS = ("score", "size", "edge", "wide", "tall", "own_wide", "own_tall", "room", "hidden")
 _TRAIL_FIELDS = ("probability", "count", "seconds", "speed", "score")
 
@@ -55,6 +57,17 @@ def box_features(scene: Scene, chains: Chains) -> np.ndarray:
 def doubles(scene: Scene) -> np.ndarray:
     """(N,) which boxes lie on a more confident box of their frame."""
     return _clashes(scene.boxes, scene.starts)[:, 0] > _DOUBLE_OVERLAP
+
+
+def lasting(scene: Scene, chains: Chains) -> np.ndarray:
+    """(N,) which boxes belong to a track that was seen in nearly every frame for a long time."""
+    track, step = chains.track, scene.boxes["step"]
+    first, last = np.full(track.max() + 1, step[-1]), np.zeros(track.max() + 1, np.int64)
+    np.minimum.at(first, track, step)
+    np.maximum.at(last, track, step)
+    frames = scene.frame_rows[last + 1] - scene.frame_rows[first]
+    steady = np.bincount(track[scene.original]) >= _LASTING_SHARE * frames
+    return (steady & (frames >= max(_LASTING_SECONDS / scene.period, 10)))[track]
 
 
 @kernel

@@ -3,13 +3,13 @@
 import numpy as np
 
 from mcmot.tracking.learned.assignment import margins
-from mcmot.tracking.learned.kernels import elapsed, kernel, norm, offer, overlap, put
+from mcmot.tracking.learned.kernels import elapsed, kernel, norm, offer, overlap, put, shared_area
 from mcmot.tracking.learned.scene import Scene
 
 # How many boxes of the next frame, the one after, and the third are tried for each box.
 _CANDIDATES = (40, 10, 6)
 # In vehicle heights a second: about 200 km/h for a car.
-TOP_SPEED = 40.0
+_TOP_SPEED = 40.0
 
 
 def candidate_pairs(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
@@ -24,11 +24,20 @@ def pair_features(scene: Scene, source: np.ndarray, target: np.ndarray) -> np.nd
 
 
 @kernel
-def unlikeness(a: np.record, b: np.record) -> float:
+def _unlikeness(a: np.record, b: np.record) -> float:
     """A rough cost of joining two boxes, good enough to shortlist by."""
     travel = norm(b.east - a.east, b.north - a.north)
     shift = norm(b.x - a.x, b.y - a.y) / (a.size + b.size)
     return np.sqrt(min(travel, 20 * shift) + shift) + 2 * abs(b.own_tall - a.own_tall) + abs(b.own_wide - a.own_wide)
+
+
+@kernel
+def engulfs(a: np.record, b: np.record) -> bool:
+    """Whether one box lies whole within another several times as large: a car, and the bus that comes to hide it."""
+    small, large = (a, b) if a.size < b.size else (b, a)
+    if large.size < 2.2 * small.size or small.edge < 0.01 or large.w < 1.7 * small.w or large.h < 1.7 * small.h:
+        return False
+    return shared_area(small.x, small.y, small.w, small.h, large) > 0.9 * small.size**2
 
 
 @kernel
@@ -44,8 +53,9 @@ def _candidates(boxes: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.n
             for later in range(starts[a.step + gap + 1], starts[a.step + gap + 2]):
                 b = boxes[later]
                 touching = (b.x - a.x) ** 2 + (b.y - a.y) ** 2 < 2 * a.size * b.size
-                if touching or (b.east - a.east) ** 2 + (b.north - a.north) ** 2 < (1 + TOP_SPEED * elapsed(a, b)) ** 2:
-                    held = offer(costs, items, held, _CANDIDATES[gap], unlikeness(a, b), later)
+                in_reach = (b.east - a.east) ** 2 + (b.north - a.north) ** 2 < (1 + _TOP_SPEED * elapsed(a, b)) ** 2
+                if (touching or in_reach) and not engulfs(a, b):
+                    held = offer(costs, items, held, _CANDIDATES[gap], _unlikeness(a, b), later)
             for k in range(held):
                 source[count], target[count] = row, items[k]
                 count += 1
@@ -65,7 +75,7 @@ def _compare(
         grow_w, grow_h = b.log_w - a.log_w, b.log_h - a.log_h
         depth_change = 0.75 / b.size - 0.75 / a.size
         own_travel = norm(norm(b.x / b.size - a.x / a.size, b.y / b.size - a.y / a.size), depth_change)
-        likeness[pair] = -unlikeness(a, b) - (b.step - a.step - 1)
+        likeness[pair] = -_unlikeness(a, b) - (b.step - a.step - 1)
         crowd = float(starts[b.step + 1] - starts[b.step])
         put(out, pair, 0, (float(b.step - a.step), seconds, a.until - a.time, period, crowd, min(a.room, b.room)))
         put(out, pair, 6, (shift / size, dy / size, abs(dx) / (shift + 1e-9), overlap(a, b), likeness[pair]))

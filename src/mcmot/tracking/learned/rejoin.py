@@ -10,6 +10,7 @@ from mcmot.tracking.learned.context import track_features
 from mcmot.tracking.learned.kernels import ABSENT, elapsed, kernel, norm, offer, put
 from mcmot.tracking.learned.links import Chains, Links
 from mcmot.tracking.learned.motion import trails
+from mcmot.tracking.learned.pairs import engulfs
 from mcmot.tracking.learned.scene import Scene
 
 _DRAFT_PROBABILITY = 0.3
@@ -126,7 +127,7 @@ def _shortlist(
             cost += 2 * abs(past[end].own_tall - future[start].own_tall) + abs(
                 past[end].own_wide - future[start].own_wide
             )
-            if cost < _MOST_COST:
+            if cost < _MOST_COST and not engulfs(a, b):
                 held = offer(costs, items, held, _CANDIDATES, cost, start)
         for k in range(held):
             source[count], target[count], guess[count] = end, items[k], -1 - costs[k]

@@ -6,7 +6,7 @@ import numpy as np
 
 from mcmot.config.learned import LearnedSettings
 from mcmot.tracking.learned.context import link_features
-from mcmot.tracking.learned.false_boxes import box_features, doubles
+from mcmot.tracking.learned.false_boxes import box_features, doubles, lasting
 from mcmot.tracking.learned.gaps import Guesses, guesses
 from mcmot.tracking.learned.kernels import sigmoid
 from mcmot.tracking.learned.links import Links
@@ -80,7 +80,10 @@ class Tracker:
         if (confidence >= 1).all():  # labels, not detections: each is a vehicle, and a gap is one out of sight
             return Verdict(chains.track, np.ones(len(scene), bool), none, none, np.zeros((0, 4)))
         real = sigmoid(self.judge("real", box_features(scene, chains), 0.0, self.places()))
-        kept = (real >= settings.keep_probability) | ((confidence >= settings.sure_score) & ~doubles(scene))
+        sure = confidence >= settings.sure_score
+        if not self._is_refined("real"):  # only labels can tell a parked car from a sign that looks like one
+            sure |= lasting(scene, chains)
+        kept = (real >= settings.keep_probability) | (sure & ~doubles(scene))
         guessed = guesses(scene, chains, settings.max_fill_seconds)
         drawn = sigmoid(self.judge("fill", guessed.features, 0.0, guessed.place)) > settings.fill_probability
         drawn &= kept[guessed.source] & kept[chains.following[guessed.source]] & self._may_draw(guessed)
@@ -90,7 +93,7 @@ class Tracker:
     def judge(self, stage: str, features: np.ndarray, prior: np.ndarray | float, place: np.ndarray) -> np.ndarray:
         """A stage's logits: the prior, corrected by the shipped trees and then by any fitted on labels."""
         logit = prior + self.forests[stage](features)
-        if self.refinement is not None and stage in self.refinement.forests:
+        if self.refinement and self._is_refined(stage):
             logit += self.refinement.forests[stage](with_place(features, logit, place, self.refinement.camera))
         return logit
 
@@ -104,5 +107,9 @@ class Tracker:
         return np.hstack([centre[links.source], centre[links.target], centre[links.target] - centre[links.source]])
 
     def _may_draw(self, guessed: Guesses) -> np.ndarray:
-        """Only labels can show that a detector finds vehicles later than they appear."""
-        return ~guessed.beyond | (self.refinement is not None and "fill" in self.refinement.forests)
+        """Only labels can show that a detector finds vehicles later than they appear, and then only by a frame."""
+        brief = np.diff(self.scene.frame_rows)[guessed.step] <= 2
+        return ~guessed.beyond | (brief & self._is_refined("fill"))
+
+    def _is_refined(self, stage: str) -> bool:
+        return self.refinement is not None and stage in self.refinement.forests
