@@ -52,7 +52,8 @@ def _two_way_reading(
         onward = ~onward
     late, early = np.quantile(there[onward], _UNHINDERED), np.quantile(back[~onward], 1 - _UNHINDERED)
     offset, trip = (late + early) / 2, abs(late - early) / 2
-    error = sum(np.ptp(np.quantile(times, (0, 0.5))) / np.sqrt(len(times)) for times in (there[onward], back[~onward]))
+    trips = (there[onward], -back[~onward])
+    error = sum(np.ptp(np.quantile(times, (0, 0.5))) / np.sqrt(len(times)) for times in trips)
     tolerance = _TOLERANCE_SECONDS + _TOLERANCE_OF_TRIP * trip + error
     return offset * (abs(offset) > tolerance), tolerance
 
