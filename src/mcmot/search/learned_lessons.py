@@ -40,7 +40,7 @@ class Lesson:
         matching = match_boxes(replace(scene.view.boxes, id=None), labels)
         complete = vehicle is not None
         if vehicle is None:
-            vehicle = np.append(np.unique(labels.id, return_inverse=True)[1], -1)[matching.label_of_box]
+            vehicle = np.append(np.unique(np.asarray(labels.id), return_inverse=True)[1], -1)[matching.label_of_box]
         none = Links(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
         missed = labels.take(matching.box_of_label < 0)
         labelled = matching.label_of_box[scene.rows] >= 0

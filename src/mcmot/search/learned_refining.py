@@ -92,4 +92,4 @@ def _fit(stage: str, lessons: Sequence[Lesson], trackers: Sequence[Tracker]) -> 
         return None
     early, late = examples.take(slice(count * 3 // 4)), examples.take(slice(count * 3 // 4, None))
     trees = len(fit_forest(early, _MOST_TREES, late, **_TREE_OPTIONS).starts) - 1
-    return fit_forest(examples, trees, **_TREE_OPTIONS) if trees > 1 else None
+    return fit_forest(examples, trees, None, **_TREE_OPTIONS) if trees > 1 else None

@@ -13,6 +13,7 @@ from mcmot.views import View
 def with_embeddings(rng: Generator, view: View) -> View:
     """Give a view whose boxes carry true ids (negative for false boxes) simulated embeddings."""
     boxes, count = view.boxes, len(view.boxes)
+    assert boxes.id is not None
     length = int(rng.choice([16, 24, 32, 48]))
     vehicle = np.where(boxes.id < 0, boxes.id.max(initial=0) + 1 + np.arange(count), boxes.id)
     vehicles = vehicle.max(initial=0) + 1

@@ -45,34 +45,34 @@ def link_features(scene: Scene, links: Links) -> np.ndarray:
             np.array(columns, np.float32).T,
             margins(source, target, links.logit, -8.0, count),
             margins(source, target, steadiness, -19.0, count),
-            track_features(scene, draft, Links(source, target, (links.logit + marginal) / 2), source, target),
+            *track_features(scene, draft, Links(source, target, (links.logit + marginal) / 2), source, target),
         ]
     )
 
 
-def track_features(scene: Scene, chains: Chains, known: Links, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """(P, F) for any pairs of boxes, given the tracks so far and the scored links behind them."""
+def track_features(
+    scene: Scene, chains: Chains, known: Links, source: np.ndarray, target: np.ndarray
+) -> list[np.ndarray]:
+    """Blocks of (P, F) for any pairs of boxes, given the tracks so far and the scored links behind them."""
     boxes = scene.boxes
     past, future = trails(boxes, chains)
     # How hard this camera is: the mean belief in its links, and their mean speed.
     moving = chains.probability * (future["speed"] > 1)
     camera = np.array([moving @ chains.probability, moving @ np.minimum(future["speed"], 40)]) / (moving.sum() + 1)
-    return np.hstack(
-        [
-            pair_features(scene, source, target),
-            continuation(boxes, past, source, target),
-            continuation(boxes, future, target, source),
-            trail_likeness(past, future, source, target),
-            flow_features(scene, known, chains.track, past, future, source, target),
-            company(boxes, scene.in_frame, chains.following, chains.probability, source, target),
-            company(boxes, scene.in_frame, chains.preceding, chains.probability_before, target, source),
-            tempo(boxes, past, future, chains.following, source, target),
-            gap_features(boxes, scene.starts, scene.step_time, source, target),
-            _busyness(scene, chains)[boxes["step"][target]],
-            np.broadcast_to(camera.astype(np.float32), (len(source), 2)),
-            appearance_features(scene, chains, source, target),
-        ]
-    )
+    return [
+        pair_features(scene, source, target),
+        continuation(boxes, past, source, target),
+        continuation(boxes, future, target, source),
+        trail_likeness(past, future, source, target),
+        flow_features(scene, known, chains.track, past, future, source, target),
+        company(boxes, scene.in_frame, chains.following, chains.probability, source, target),
+        company(boxes, scene.in_frame, chains.preceding, chains.probability_before, target, source),
+        tempo(boxes, past, future, chains.following, source, target),
+        gap_features(boxes, scene.starts, scene.step_time, source, target),
+        _busyness(scene, chains)[boxes["step"][target]],
+        np.broadcast_to(camera.astype(np.float32), (len(source), 2)),
+        appearance_features(scene, chains, source, target),
+    ]
 
 
 def _busyness(scene: Scene, chains: Chains) -> np.ndarray:

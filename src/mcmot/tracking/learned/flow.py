@@ -1,5 +1,7 @@
 """What the camera's other vehicles do at the place of a link: the lanes, their directions and their speeds."""
 
+from typing import Any
+
 import numpy as np
 
 from mcmot.tracking.learned.kernels import ABSENT, elapsed, grouped, kernel, norm, put, sigmoid, vector_kernel
@@ -137,7 +139,7 @@ def _agreement(
 ) -> tuple[tuple[float, ...], float]:
     """How far the witnesses bear out a link's direction, lane, speed and change of size; and how they speed up."""
     east, north, seconds = b.east - a.east, b.north - a.north, elapsed(a, b)
-    f = np.float32
+    f: Any = np.float32  # single precision throughout, for twice as many lanes in a vector
     zero, one = f(0), f(1)
     travel = norm(east, north) + 1e-9
     ue, un, speed, flip = f(east / travel), f(north / travel), f(travel / seconds), f(side)

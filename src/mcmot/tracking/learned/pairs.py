@@ -19,8 +19,9 @@ def candidate_pairs(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
 
 def pair_features(scene: Scene, source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """(P, F) features in seconds and box sizes, none of them a place in the image."""
-    own, likeness = _compare(scene.boxes, scene.starts, source, target, scene.period)
-    return np.hstack([own, margins(source, target, likeness, -20.0, len(scene))])
+    features, likeness = _compare(scene.boxes, scene.starts, source, target, scene.period)
+    features[:, -2:] = margins(source, target, likeness, -20.0, len(scene))
+    return features
 
 
 @kernel
@@ -66,7 +67,7 @@ def _candidates(boxes: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.n
 def _compare(
     boxes: np.ndarray, starts: np.ndarray, source: np.ndarray, target: np.ndarray, period: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    out, likeness = np.empty((len(source), 30), np.float32), np.empty(len(source))
+    out, likeness = np.empty((len(source), 32), np.float32), np.empty(len(source))  # two are left for margins
     for pair in range(len(source)):
         a, b = boxes[source[pair]], boxes[target[pair]]
         seconds, size = elapsed(a, b), (a.size + b.size) / 2

@@ -70,15 +70,15 @@ def join_features(scene: Scene, draft: Draft, joins: Links) -> np.ndarray:
             np.array(columns, np.float32).T,
             margins(source, target, joins.logit, -8.0, count),
             _compare(scene.boxes, scene.starts, past, future, chains.following, source, target),
-            track_features(scene, chains, draft.links, source, target),
+            *track_features(scene, chains, draft.links, source, target),
         ]
     )
 
 
 def _find(links: Links, wanted: Links, count: int) -> np.ndarray:
     """Each wanted pair's row among the links, or -1."""
-    keys = (pairs.source * count + pairs.target for pairs in (wanted, links))
-    _, present, found = np.intersect1d(*keys, assume_unique=True, return_indices=True)
+    sought, known = (pairs.source * count + pairs.target for pairs in (wanted, links))
+    _, present, found = np.intersect1d(sought, known, assume_unique=True, return_indices=True)
     rows = np.full(len(wanted.source), -1)
     rows[present] = found
     return rows
