@@ -18,6 +18,7 @@ from mcmot.cluster import ray_session
 from mcmot.commands.tune import _labelled_recordings
 from mcmot.config import CameraSettings, Config
 from mcmot.locations import Location
+from mcmot.reporting.zone_config import save_zones
 from mcmot.scoring import score
 from mcmot.search import trials
 from mcmot.search.buffer_scorers import Regrouping, Rematching
@@ -26,7 +27,7 @@ from mcmot.search.pieces import held_out_splits
 from mcmot.search.scorers import Relinking, Retracking
 from mcmot.search.session import Resources, Search
 from mcmot.search.space import default_space
-from mcmot.search.summary import read_summary
+from mcmot.search.summary import read_summary, settings_key
 from mcmot.store import open_features
 from mcmot.tracking.methods import track_recording
 
@@ -273,6 +274,62 @@ def test_a_config_that_mcmot_did_not_write_is_not_replaced(folder):
     (folder / "mine/config.yaml").write_text("method: buffer")
     with pytest.raises(McmotError, match="did not write it"):
         tune(folder, GRID, out="mine")
+
+
+def test_zones_drawn_into_a_tuned_config_survive_the_next_search(tuned, folder):
+    shutil.copytree(folder / "out", out := folder / "edited")
+    save_zones(Location.of(out / "config.yaml"), {CLEAR: [[(0, 0), (0.1, 0), (0, 0.1)]]})
+    with pytest.raises(McmotError, match="has been edited"):
+        tune(folder, GRID, out="edited")
+    again = tune(folder, "name: again\nper_camera: {threshold: [0.5, 0.7]}", out="edited", config=out)
+    assert again.config.camera(CLEAR).zones
+    assert any("itself tuned" in note for note in again.summary["notes"])
+    assert {file.parent.name for file in out.rglob("*.png")} == {"again"}
+
+
+def test_the_report_says_when_tracks_did_not_use_what_the_search_chose(tuned, folder, tmp_path):
+    shutil.copytree(folder / "out", config := tmp_path / "tuned")
+
+    def warns():
+        tracks = mcmot.track(folder / "store", out=tmp_path / "tracks", config=config)
+        return b"other settings than this search chose" in mcmot.report(tracks).read_bytes()
+
+    assert not warns()
+    save_zones(Location.of(config / "config.yaml"), {CLEAR: [[(0, 0), (0.1, 0), (0, 0.1)]]})
+    assert warns()
+
+
+def test_a_camera_that_sets_a_default_value_differs_from_one_that_inherits():
+    own, inherited = (Config(defaults={"threshold": 0.3}, cameras={"a": entry}) for entry in ({"threshold": 0.6}, {}))
+    assert settings_key(own) != settings_key(inherited)
+
+
+def test_ignored_regions_count_as_in_evaluate_and_the_labels_clean_no_reported_run(ray, tmp_path):
+    """In the ignored region a look-alike takes the labelled vehicle's id at frame 3, which costs one switch."""
+    rows = [(frame, 10, [1, 0.5 * (frame >= 3), 0]) for frame in range(1, 31)]
+    rows += [(3, 300, [1, 0, 0]), *((frame, 400, [0, 0, 1]) for frame in range(1, 31))]
+    boxes = pd.DataFrame(rows, columns=["frame", "x", "embedding"]).assign(recording="s", camera="s", y=10, w=20, h=20)
+    mcmot.import_boxes(boxes, store=tmp_path / "store", frame_size=(640, 360))
+    target = '<target_list><target id="1"><box left="10" top="10" width="20" height="20"/></target></target_list>'
+    frames = "".join(f'<frame num="{frame}">{target}</frame>' for frame in range(1, 31))
+    region = '<ignored_region><box left="200" top="0" width="400" height="100"/></ignored_region>'
+    (labels := tmp_path / "s.xml").write_text(f'<sequence name="s">{region}{frames}</sequence>')
+    found = tune(tmp_path, "per_camera: {threshold: [0.6, 0.7]}", labels=labels)
+    scores = mcmot.evaluate(mcmot.track(tmp_path / "store", out=tmp_path / "t", config=found.folder), labels=labels)
+    assert (scores.overall.false_positives, scores.overall.switches) == (0, 1)
+    assert found.summary["scores"]["tuned_on"] == scores.to_dict()
+    assert found.summary["scores"]["held_out"]["overall"]["boxes"] == 30
+    assert found.points().mota.min() > 0.9
+
+
+def test_more_workers_than_cores_do_not_start_more_processes(folder, monkeypatch):
+    def refuse(address, cpus):
+        raise McmotError(f"{cpus} cores")
+
+    monkeypatch.setattr("mcmot.commands.tune.ray_is_running", lambda: False)
+    monkeypatch.setattr("mcmot.search.session.ray_session", refuse)
+    with pytest.raises(McmotError, match=f"^{os.cpu_count()} cores"):
+        tune(folder, GRID, out="many", workers=100_000)
 
 
 def test_a_lost_worker_costs_no_point(ray, pieces, tmp_path):

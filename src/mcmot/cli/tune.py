@@ -51,4 +51,5 @@ def command(
     print_table(header, [[title, *(f"{value:.4f}" for value in row)] for title, *row in table.itertuples()])
     print(f"Held out: {summary['held_out_by']}.")
     print(f"Settings, tables and heat maps: {tuning.folder}")
-    print("Next: mcmot track", shlex.join([store, "--config", str(tuning.folder / "config.yaml"), "--out", "tracks"]))
+    source = [store, "--features", features] if features else [store]
+    print("Next: mcmot track", shlex.join([*source, "--config", str(tuning.folder / "config.yaml"), "--out", "tracks"]))

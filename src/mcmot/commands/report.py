@@ -13,7 +13,7 @@ from mcmot.reporting.cameras import spread
 from mcmot.reporting.footage import located_frames
 from mcmot.reporting.report import Material, report_page
 from mcmot.scoring import check_labels
-from mcmot.search.summary import ROW_TITLES, read_summary
+from mcmot.search.summary import ROW_TITLES, read_summary, settings_key
 from mcmot.store import list_features
 from mcmot.store.folder import Store
 from mcmot.tracks import Tracks
@@ -45,6 +45,8 @@ def report(tracks: Place | Tracks, labels: Table | None = None, store: Place | N
             tuning["rows"] = {
                 title: tuning["scores"][key] for key, title in ROW_TITLES.items() if tuning["scores"][key]
             }
+            if tuning.get("settings_key") != settings_key(folder.config):
+                tuning["notes"].insert(0, "These tracks were made with other settings than this search chose.")
     except McmotError as error:
         notes.append(f"The tuning is not shown. {error}")
     page = report_page(Material(folder, boxes, frames, facts, notes, scored, tuning))

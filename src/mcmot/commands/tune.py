@@ -2,17 +2,19 @@
 
 import logging
 import math
+import os
 from dataclasses import replace
 from importlib import import_module
 
 from mcmot.boxes import Boxes
+from mcmot.cluster import named_cluster, ray_is_running
 from mcmot.commands.evaluate import labels_name
 from mcmot.config import Config, Fitted, Method, load_config, with_flags
 from mcmot.digests import digest
 from mcmot.errors import McmotError
 from mcmot.formats import Table, read_truth
 from mcmot.frames import Frames
-from mcmot.locations import Place
+from mcmot.locations import Location, Place
 from mcmot.outputs import check_folder
 from mcmot.scoring import check_labels, match_boxes
 from mcmot.scoring.label_fit import camera_list
@@ -21,7 +23,15 @@ from mcmot.search.pieces import Piece, whole_piece
 from mcmot.search.results import write_results
 from mcmot.search.session import Resources, Search
 from mcmot.search.space import Space, default_space, read_space
-from mcmot.search.summary import BUFFER_FIGURE, CONFIG_FILE, POINTS_FILE, SUMMARY_FILE, TABLES_FILE, Tuning
+from mcmot.search.summary import (
+    BUFFER_FIGURE,
+    CONFIG_FILE,
+    POINTS_FILE,
+    SUMMARY_FILE,
+    TABLES_FILE,
+    Tuning,
+    read_summary,
+)
 from mcmot.store import FeatureSet, open_features
 
 log = logging.getLogger(__name__)
@@ -53,21 +63,35 @@ def tune(
     if objective is not None:
         searched = replace(searched, objective=Objective.parse(objective, "--objective"))
     folder = check_folder(out, [CONFIG_FILE, POINTS_FILE, SUMMARY_FILE, TABLES_FILE, BUFFER_FIGURE])
+    _check_unedited(folder, config)
     feature_set = open_features(store, features)
     feature_set.check(start)
     recordings, left_out = _labelled_recordings(feature_set, labels)
 
     plug_in = import_module(f"mcmot.search.{start.method}")
-    truth = [
-        (piece.labels.camera.tolist(), piece.labels.frame, piece.labels.xywh, piece.labels.id) for piece in recordings
-    ]
-    inputs = digest(feature_set.sources, *(column for columns in truth for column in columns))
+    if workers and named_cluster(address) is None and not ray_is_running():
+        workers = min(workers, os.cpu_count() or 1)
+    tables = [table for piece in recordings for table in (piece.labels, piece.ignored) if table is not None]
+    inputs = digest(feature_set.sources, [digest(own.camera.tolist(), own.frame, own.xywh, own.id) for own in tables])
     resources = Resources(folder, inputs, budget_seconds, workers, seed, address)
     with Search(recordings, start, searched, plug_in.FOLDS, feature_set.embedder, resources) as search:
         if left_out:
             search.note(f"Left out for having no label: camera {camera_list(left_out)}.")
+        if not isinstance(config, Config) and read_summary(config):
+            search.note("The starting config was itself tuned. If that was on these labels, nothing is truly held out.")
         plug_in.tune(search, searched)
     return write_results(search, start, feature_set.has_parts, folder)
+
+
+def _check_unedited(folder: Location, config: Place | Config | None) -> None:
+    """Refuse to lose what the user has added to an earlier search's config, such as zones."""
+    file, earlier = folder / CONFIG_FILE, read_summary(folder)
+    starts_from_it = config is not None and not isinstance(config, Config) and Location.of(config) in (file, folder)
+    if earlier and file.exists() and not starts_from_it and earlier.get("config_digest") != digest(file.read_bytes()):
+        raise McmotError(
+            f"{file} has been edited since `tune` wrote it. Give it as --config to start from its settings, or give "
+            "--out another folder."
+        )
 
 
 def _method_and_space(config: Config, method: str | None, place: Place | None) -> tuple[Config, Space]:
@@ -104,7 +128,6 @@ def _labelled_recordings(features: FeatureSet, labels: Table) -> tuple[list[Piec
         )
     labelled = truth.camera_rows()
     names = dict.fromkeys(view.recording for view in views if (view.recording, view.camera) in labelled)
-    scored = {name: [view.with_boxes(marked.scored(view.boxes)) for view in features.read(name)] for name in names}
-    pieces = [whole_piece(own, truth.take(truth.recording == name)) for name, own in scored.items()]
+    pieces = [whole_piece(features.read(name), truth.take(truth.recording == name), marked.ignored) for name in names]
     left_out = [(view.recording, view.camera) for view in views if (view.recording, view.camera) not in labelled]
     return [piece for piece in pieces if len(piece.labels)], left_out

@@ -94,7 +94,7 @@ def across_cameras(stage: Stage, splits: Sequence[Split], objective: Objective, 
     tasks = []
     for n, split in enumerate(splits):
         for piece in split.tune_on:
-            tracked = [track_within(view, split.config) for view in piece.all_views]
+            tracked = [track_within(view, split.config) for view in piece.searched_views]
             tasks.append(Task(prepare(piece, tracked, split.config, objective.needs_hota), split.config.across, 0, [n]))
     labelled = np.array([[sum(len(piece.labels) for piece in split.tune_on) for split in splits]])
     return Evaluator(stage, objective, [None], labelled, tasks)

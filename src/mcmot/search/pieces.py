@@ -9,6 +9,7 @@ import numpy as np
 
 from mcmot.boxes import Boxes
 from mcmot.config import Config
+from mcmot.formats import Truth
 from mcmot.frames import Frames
 from mcmot.scoring.scores import scored_rows
 from mcmot.tracking.methods import track_within
@@ -26,11 +27,21 @@ class Piece:
     all_views: Sequence[View]  # Cameras without labels too: they take part in linking, as they will in `track`.
     labels: Boxes  # on frames that were looked at
     cameras: frozenset[str]  # those that have labels in this recording
+    ignored: Boxes | None = None  # the regions that the labels leave out
+
+    def scored(self, boxes: Boxes) -> Boxes:
+        """The boxes that `evaluate` would count."""
+        return Truth(self.labels, self.ignored).scored(boxes)
+
+    @cached_property
+    def searched_views(self) -> list[View]:
+        """Every camera without the boxes that do not count. The labels pick those, so no reported score uses these."""
+        return [view.with_boxes(self.scored(view.boxes)) for view in self.all_views]
 
     @cached_property
     def views(self) -> list[View]:
-        """The labelled cameras, with every stored box."""
-        return [view for view in self.all_views if view.camera in self.cameras]
+        """The labelled cameras, with every stored box that counts."""
+        return [view for view in self.searched_views if view.camera in self.cameras]
 
     def labels_of(self, camera: str) -> Boxes:
         return self.labels.take(self.labels.camera == camera)
@@ -49,12 +60,13 @@ class Split:
     config: Config
 
 
-def whole_piece(views: Sequence[View], labels: Boxes) -> Piece:
+def whole_piece(views: Sequence[View], labels: Boxes, ignored: Boxes | None = None) -> Piece:
     """One recording, with the labels that `evaluate` would count."""
     name, frames = views[0].recording, Frames.concat([view.frames for view in views])
     cameras = scored_rows(labels.take(slice(0)), labels, frames)[0].get(name, {})
     rows = np.concatenate([np.zeros(0, np.int64), *(true for _, true in cameras.values())])
-    return Piece(name, views, labels.take(rows), frozenset(cameras))
+    regions = None if ignored is None else ignored.take(ignored.recording == name)
+    return Piece(name, views, labels.take(rows), frozenset(cameras), regions)
 
 
 def held_out_splits(recordings: Sequence[Piece], folds: int, config: Config) -> tuple[list[Split], str]:
@@ -89,4 +101,4 @@ def _stretches(piece: Piece) -> Iterator[Piece]:
         if views:
             start, end = min(view.frames.time[0] for view in views), max(view.frames.time[-1] for view in views)
             labels = piece.labels.take(np.searchsorted(cuts, time) == n)
-            yield Piece(f"{start:.0f} to {end:.0f} s of {piece.name}", views, labels, piece.cameras)
+            yield replace(piece, name=f"{start:.0f} to {end:.0f} s of {piece.name}", all_views=views, labels=labels)

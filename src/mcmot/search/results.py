@@ -1,9 +1,11 @@
 """Summing up a finished search, and writing its folder."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from mcmot.config import Config, save_config
+from mcmot.digests import digest
 from mcmot.formats.names import file_name
 from mcmot.locations import Location
 from mcmot.outputs import claim_folder
@@ -19,6 +21,8 @@ from mcmot.search.summary import (
     SUMMARY_VERSION,
     TABLES_FILE,
     Tuning,
+    read_summary,
+    settings_key,
 )
 from mcmot.search.tables import tables_page
 
@@ -26,21 +30,35 @@ from mcmot.search.tables import tables_page
 def write_results(search: Search, start: Config, has_parts: bool, out: Location) -> Tuning:
     """Every score here comes from tracking and scoring anew, as `track` and `evaluate` would."""
     summary = _summary(search, start, has_parts)
-    files = {TABLES_FILE: tables_page(summary).encode(), SUMMARY_FILE: json.dumps(summary).encode()}
-    for heat_map in summary["heat_maps"]:
-        name = "all cameras" if heat_map["camera"] is None else heat_map["camera"]
-        files[f"heat-maps/{file_name(heat_map['stage'])}/{file_name(name)}.png"] = heat_map_png(
-            heat_map, summary["objective"]
-        )
+    files = {TABLES_FILE: tables_page(summary).encode()}
+    files |= {_heat_map_file(own): heat_map_png(own, summary["objective"]) for own in summary["heat_maps"]}
     if summary["buffer_size"]:
         files[BUFFER_FIGURE] = buffer_size_png(summary["buffer_size"], summary["objective"])
-    claim_folder(out, [CONFIG_FILE, POINTS_FILE, *search.config.fitted.models, *files])
+    claim_folder(out, [CONFIG_FILE, POINTS_FILE, SUMMARY_FILE, *search.config.fitted.models, *files])
     save_config(search.config, out / CONFIG_FILE)
+    summary["config_digest"] = digest((out / CONFIG_FILE).read_bytes())
+    files[SUMMARY_FILE] = json.dumps(summary).encode()
+    for name in set(_earlier_figures(out)) - set(files):
+        if (out / name).exists():
+            (out / name).delete()
     (out / POINTS_FILE).write_parquet(points_table(search.outcomes))
     for name, content in files.items():
         (out / name).write_bytes(content)
     clear_journals(out)
     return Tuning(out, search.config, json.loads(files[SUMMARY_FILE]))
+
+
+def _heat_map_file(heat_map: dict[str, Any]) -> str:
+    name = "all cameras" if heat_map["camera"] is None else heat_map["camera"]
+    return f"heat-maps/{file_name(heat_map['stage'])}/{file_name(name)}.png"
+
+
+def _earlier_figures(out: Location) -> Iterator[str]:
+    """What the folder's last search drew, which would pass for this one's."""
+    if earlier := read_summary(out):
+        yield from map(_heat_map_file, earlier["heat_maps"])
+        if earlier["buffer_size"]:
+            yield BUFFER_FIGURE
 
 
 def _summary(search: Search, start: Config, has_parts: bool) -> dict[str, Any]:
@@ -51,7 +69,7 @@ def _summary(search: Search, start: Config, has_parts: bool) -> dict[str, Any]:
         "held_out": search.held_out(),
         "defaults": search.score(start, recordings),
         "defaults_held_out": search.held_out([start] * len(search.held_out_splits)),
-        "without_second_buffer": search.score(_without_second_buffer(config), recordings) if ablate else None,
+        "without_second_buffer": search.score(without_second_buffer(config), recordings) if ablate else None,
     }
     tuned, before, objective = scores["held_out"], scores["defaults_held_out"], search.space.objective
     if tuned and before and objective.of_scores(tuned, overall=False) < objective.of_scores(before, overall=False):
@@ -63,6 +81,7 @@ def _summary(search: Search, start: Config, has_parts: bool) -> dict[str, Any]:
     return {
         "tune_version": SUMMARY_VERSION,
         "method": config.method,
+        "settings_key": settings_key(config),
         "objective": str(objective),
         "held_out_by": search.held_out_by,
         "points": sum(stage["points"] for stage in stages),
@@ -76,7 +95,8 @@ def _summary(search: Search, start: Config, has_parts: bool) -> dict[str, Any]:
     }
 
 
-def _without_second_buffer(config: Config) -> Config:
+def without_second_buffer(config: Config) -> Config:
+    """The settings of the paper's Table 4."""
     off = {"second_buffer": False}
     cameras = {name: own.model_copy(update=off) for name, own in config.cameras.items()}
     return config.model_copy(update={"defaults": config.defaults.model_copy(update=off), "cameras": cameras})

@@ -26,6 +26,7 @@ from mcmot.search.pieces import Piece, Split, held_out_splits
 from mcmot.search.scorers import Prepare, PrepareAcross, Relinking, Retracking
 from mcmot.search.space import Space
 from mcmot.search.stages import Stage
+from mcmot.search.summary import settings_key
 from mcmot.tracking.methods import track_recording
 
 log = logging.getLogger(__name__)
@@ -65,7 +66,7 @@ class Search(ExitStack):
         self.splits = [Split(recordings, (), config), *self.held_out_splits]
         self.outcomes: list[Outcome] = []
         self.notes: list[str] = []
-        self._scored: list[tuple[Config, Piece, Scores]] = []
+        self._scored: dict[tuple[str, Piece], Scores] = {}
 
     @property
     def config(self) -> Config:
@@ -150,10 +151,7 @@ class Search(ExitStack):
         self.enter_context(ray_session(given.address, given.workers))
         from mcmot.search.trials import evaluate_stage
 
-        configs = [
-            (split.config.model_dump_json(exclude={"fitted"}), *map(digest, split.config.fitted.models.values()))
-            for split in self.splits
-        ]
+        configs = [settings_key(split.config) for split in self.splits]
         key = digest(given.inputs, repr((stage, evaluator.objective, configs, given.seed, voters.tolist())))
         budget = given.budget_seconds / max(1, self._ranges)
         return evaluate_stage(
@@ -177,10 +175,7 @@ class Search(ExitStack):
             split.config = config
 
     def _score_piece(self, config: Config, piece: Piece) -> Scores:
-        for known_config, known_piece, scores in self._scored:
-            if known_piece is piece and known_config == config:
-                return scores
-        tracks = track_recording(piece.all_views, config)
-        scores = score(tracks, piece.labels, Frames.concat([view.frames for view in piece.all_views]))
-        self._scored.append((config, piece, scores))
-        return scores
+        if (key := (settings_key(config), piece)) not in self._scored:
+            tracks = piece.scored(track_recording(piece.all_views, config))
+            self._scored[key] = score(tracks, piece.labels, Frames.concat([view.frames for view in piece.all_views]))
+        return self._scored[key]

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from mcmot.config import Config
+from mcmot.digests import digest
 from mcmot.errors import McmotError
 from mcmot.locations import Location, Place
 
@@ -59,6 +60,14 @@ def score_table(summary: dict[str, Any]) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
+def settings_key(config: Config) -> str:
+    """A digest of all in a config that shapes the tracks."""
+    cameras = {name: config.camera(name).model_dump(exclude_defaults=True) for name in config.cameras}
+    shared = [section.model_dump(exclude_defaults=True) for section in (config.defaults, config.across)]
+    models = {name: digest(content) for name, content in config.fitted.models.items()}
+    return digest(config.method, shared, cameras, models)
+
+
 def read_summary(config: Place | None) -> dict[str, Any] | None:
     """The summary of the search that wrote a config, given that file or its folder; None for any other config."""
     if config is None:
@@ -70,5 +79,5 @@ def read_summary(config: Place | None) -> dict[str, Any] | None:
     try:
         summary = json.loads(file.read_bytes())
     except ValueError as error:
-        raise McmotError(f"{file} is damaged. Delete it, or run `mcmot tune` again.") from error
+        raise McmotError(f"{file} is not the summary that `mcmot tune` writes. Move or delete it.") from error
     return summary if isinstance(summary, dict) and summary.get("tune_version") == SUMMARY_VERSION else None

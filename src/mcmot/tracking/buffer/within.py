@@ -1,6 +1,6 @@
 """Algorithm 1 and the second buffer: ids within one camera."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple, Self
@@ -32,12 +32,6 @@ class Rule(NamedTuple):
         return cls(
             float(settings.threshold), settings.buffer_frames, float(part_threshold), float(settings.edge_margin)
         )
-
-    @classmethod
-    def loosest(cls, rules: Sequence[Self]) -> Self:
-        """The rule whose candidates include those of all the others."""
-        threshold, buffer_frames, part_threshold, edge_margin = zip(*rules, strict=True)
-        return cls(min(threshold), max(buffer_frames), min(part_threshold), max(edge_margin))
 
 
 @dataclass(frozen=True, eq=False)
