@@ -94,3 +94,10 @@ def test_every_figure_of_the_reference_scorer_is_printed_and_equal(shared, capsy
     ours = json.loads(run(capsys, tracks, "--labels", labels, "--json"))
     assert all(expected[key].items() <= ours[key].items() for key in ("camera_mean", "overall"))
     assert all(own.items() <= ours["per_camera"][camera].items() for camera, own in expected["per_camera"].items())
+
+
+def test_labels_of_only_a_short_stretch_are_scored_with_a_warning(tracks, labels, cli, tmp_path):
+    for last, warned in ((100, False), (20, True)):
+        labels[labels.frame <= last].to_csv(tmp_path / "labels.csv", index=False)
+        status, _, notes = cli("evaluate", tracks.folder, "--labels", tmp_path / "labels.csv")
+        assert (status, "only part of the time of camera c of r" in notes) == (0, warned)

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 SAMPLED_CAMERAS = 4
 SAMPLED_BOXES = 20_000  # of each camera
 MIN_EVIDENCE = 20  # boxes; fewer may overlap, or fail to, by chance
+MIN_UNLABELLED = 100  # boxes; fewer may be a quiet camera's false ones
 _USUAL_SCALES = (1 / 3, 1 / 2, 2 / 3, 3 / 4, 4 / 3, 3 / 2, 2, 3)
 
 Sample = list[tuple[Boxes, Boxes, np.ndarray]]  # a camera's boxes, its labels, and the frames that count
@@ -42,6 +43,12 @@ def check_labels(boxes: Boxes, labels: Boxes, frames: Frames | None, origin: str
         cause = _outside(labels, frames, [(label_rows[key], seen[key]) for key in shared])
     if cause is not None:
         raise McmotError(f"{origin} does not fit this footage: {cause}")
+    both = (key for key in shared if key in box_rows)
+    if partly := [key for key in both if _is_partial(boxes.frame[box_rows[key]], labels.frame[label_rows[key]])]:
+        log.warning(
+            f"{origin} covers only part of the time of camera {camera_list(partly)}. Most boxes there lie before its "
+            "first label or after its last, and count as false. Use only the labelled stretch of the footage."
+        )
 
 
 def camera_list(cameras: Iterable[tuple[str, str]]) -> str:
@@ -68,6 +75,11 @@ def _naming_cause(labelled: Iterable[tuple[str, str]], seen: Iterable[tuple[str,
 
 def _earliest(boxes: Boxes, rows: np.ndarray) -> Boxes:
     return boxes.take(rows[np.argsort(boxes.frame[rows], kind="stable")[:SAMPLED_BOXES]])
+
+
+def _is_partial(box_frame: np.ndarray, label_frame: np.ndarray) -> bool:
+    beyond = int(((box_frame < label_frame.min()) | (box_frame > label_frame.max())).sum())
+    return beyond >= MIN_UNLABELLED and 2 * beyond > len(box_frame)
 
 
 def _outside(labels: Boxes, frames: Frames, cameras: list[tuple[np.ndarray, np.ndarray]]) -> str | None:
