@@ -117,6 +117,9 @@ default embedder. It is model-labelled, and has only 51 vehicles, so differences
 
 ## Tuned against the defaults
 
+The `val` figure is a second look: the first rule for choosing a point gave an IDF1 of 0.924 there, and the rule was
+then changed by cross-validation on `train`.
+
 | tuned on | scored on | defaults | tuned |
 |---|---|---|---|
 {tuning}
