@@ -5,6 +5,7 @@ import re
 import sys
 import tempfile
 import time
+from argparse import ArgumentParser
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -88,11 +89,14 @@ def measure(log: Path, *arguments: object) -> Usage:
 
 
 def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--method", choices=("learned", "buffer"), default="learned")
+    method = parser.parse_args().method
     leave_the_network()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         write_archive(folder)
-        log, track = folder / "log", ("track", folder / "store", "--out", folder / "tracks")
+        log, track = folder / "log", ("track", folder / "store", "--out", folder / "tracks", "--method", method)
         labels_gb = (folder / "labels.csv").stat().st_size / 1e9
         usages = {
             "`track`": measure(log, *track),
@@ -113,7 +117,7 @@ def main() -> None:
 
 The store is simulated: {RECORDINGS} recordings of {CAMERAS} cameras, each with {CAMERA_BOXES:,} exact boxes and
 random {DIMENSIONS}-number embeddings. No vehicle is in two cameras, so this measures cost and not accuracy.
-`track` uses the default method and spreads the recordings over an embedded Ray. `evaluate` scored {scored:,} labels
+`track --method {method}` spreads the recordings over an embedded Ray. `evaluate` scored {scored:,} labels
 from one CSV file of {labels_gb:.2f} GB. Memory is the peak resident size, read five times a second.
 It follows the size of one recording, {CAMERAS * CAMERA_BOXES:,} boxes here, and the length of the embeddings.
 """,

@@ -67,8 +67,17 @@ class Nodes:
     def _start(self, node: str, prefix: Sequence[object], options: Sequence[str], extra: Mapping[str, str]) -> None:
         ports = ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
         common = ["--block", f"--node-ip-address={node}", "--object-store-memory=200000000", *ports]
-        process = self._running[node] = self.run([*prefix, RAY, "start", *common, *options], extra)
-        process.wait_for(lambda: "Ray runtime started" in process.output)
+
+        def start() -> None:
+            process = self._running[node] = self.run([*prefix, RAY, "start", *common, *options], extra)
+            process.wait_for(lambda: "Ray runtime started" in process.output)
+
+        try:
+            start()
+        except RuntimeError as error:  # Ray gives a node 30 s to start, which a busy machine can miss.
+            if "timed out during startup" not in str(error):
+                raise
+            start()
 
     def is_up(self, node: str) -> bool:
         return node in self._running

@@ -12,6 +12,8 @@ from benchmarks.testbed.s3 import BUCKET
 from mcmot.locations import Location
 from mcmot.tracks import Tracks
 
+TRIAL_ACTOR = "with_parameters.<locals>._Inner"  # what Ray Tune calls the workers of a search
+
 
 def finish(process, status=0):
     assert process.wait() == status, process.output
@@ -48,7 +50,7 @@ def test_jobs_extract_tune_and_track_from_s3_to_s3_on_two_nodes(two_nodes, s3, f
 
     search = ["--labels", f"{FOOTAGE}/labels.csv", "--space", "tuning/buffer-ranges.yaml", "--budget-seconds", 10]
     outputs.append(finish(two_nodes.submit("tune.py", store, *search, "--out", f"{place}/tuned")))
-    assert len(nodes_that_ran(two_nodes.listed("actors"), "BlockTrial")) == 2
+    assert len(nodes_that_ran(two_nodes.listed("actors"), TRIAL_ACTOR)) == 2
 
     outputs.append(finish(two_nodes.submit("track.py", store, "--config", config, "--out", f"{place}/tracks")))
     assert len(nodes_that_ran(two_nodes.listed("tasks"), "_call")) == 2

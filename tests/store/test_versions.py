@@ -1,0 +1,50 @@
+"""`version-1/` holds simulated data that format version 1 wrote. Never rewrite it: a new version gets a new folder."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import mcmot
+from mcmot.store import open_features
+
+KEPT = Path(__file__).with_name("version-1")
+
+
+def test_a_version_1_store_gives_what_pandas_reads_from_its_shards():
+    shards = pd.read_parquet(KEPT / "store" / "detections").dropna()
+    features = open_features(KEPT / "store")
+    views = features.read("town")
+    assert [(view.camera, len(view.frames)) for view in views] == [("market", 16), ("park", 16)]
+    assert sorted(x for view in views for x in view.boxes.xywh[:, 0]) == sorted(shards.x)
+    assert all(len(view.boxes.embedding) == len(view.boxes) for view in views)
+    assert features.settings.detector == "demo"
+    assert not mcmot.store_verify(KEPT / "store").faults
+
+
+def test_a_version_1_fitted_config_still_tracks_that_store(tmp_path):
+    tracks = mcmot.track(KEPT / "store", config=KEPT / "tuned", out=tmp_path)
+    assert tracks.config.fitted.models
+    assert mcmot.evaluate(tracks, labels=KEPT / "labels.csv").camera_mean["idf1"] > 0.75
+
+
+def test_a_newer_store_config_or_tracks_folder_is_refused(tmp_path, store, cli):
+    config = shutil.copytree(KEPT / "tuned", tmp_path / "tuned") / "config.yaml"
+    config.write_text(config.read_text().replace("version: 1", "version: 2\nnew_setting: 1"))
+    newer = shutil.copytree(KEPT / "store", tmp_path / "newer")
+    (newer / "mcmot-store.json").write_text('{"version": 2}')
+    origin = Path(mcmot.track(store, out=tmp_path / "tracks", method="buffer").folder.path) / "origin.json"
+    origin.write_text(json.dumps({"version": 2}))
+    for command in (
+        ["track", newer, "--out", tmp_path / "out"],
+        ["store", "prune", newer, "--yes"],
+        ["track", KEPT / "store", "--config", config, "--out", tmp_path / "out"],
+        ["export", origin.parent, "--format", "csv", "--out", tmp_path / "out"],
+    ):
+        status, _, message = cli(*command)
+        assert status == 2
+        assert "has format version 2, and this mcmot reads 1. Upgrade mcmot." in message
+    with pytest.raises(mcmot.McmotError, match="format version 2"):
+        mcmot.import_boxes(KEPT / "labels.csv", store=newer, frame_size=(768, 432))
