@@ -37,7 +37,8 @@ class Usage(NamedTuple):
 
 def streets() -> list[View]:
     """A simulated street for each camera, with exact boxes and the true ids."""
-    views, seed = [], 0
+    views: list[View] = []
+    seed = 0
     while len(views) < CAMERAS:
         scene, seed = random_scene(seed, 1, detector=False, seconds=1200, max_boxes=CAMERA_BOXES + 500), seed + 1
         if len(scene.labels) >= CAMERA_BOXES:
@@ -51,7 +52,7 @@ def filmed(street: View, recording: str, number: int, chance: np.random.Generato
     camera, ids = f"camera{number}", np.unique(street.boxes.ids, return_inverse=True)[1]
     looks = chance.standard_normal((ids.max() + 1, DIMENSIONS), np.float32)[ids]
     looks += 0.5 * chance.standard_normal(looks.shape, np.float32)
-    names = [repeated_text(name, len(ids)) for name in (recording, camera)]
+    names = repeated_text(recording, len(ids)), repeated_text(camera, len(ids))
     boxes = Boxes(*names, street.boxes.frame, street.boxes.xywh, id=ids + number * CAMERA_BOXES, embedding=looks)
     frames = street.frames
     size = (int(frames.size[0, 0]), int(frames.size[0, 1]))

@@ -140,7 +140,7 @@ def _read_part(store: Store, kind: Literal["manifests", "plans"], key: str) -> P
 def _check(table: pa.Table, header: dict[str, Any]) -> None:
     """Refuse a part whose values would mislead a reader, or lead it out of the store."""
     kinds = {"name": str, "identity": str, "embedder": str | None, "settings": dict | None}
-    if not all(isinstance(header[name], kind) for name, kind in kinds.items()):  # type: ignore[arg-type]
+    if not all(isinstance(header[name], kind) for name, kind in kinds.items()):
         raise ValueError("a wrong header")
     lists = [column for column in table.columns if pa.types.is_list(column.type)]
     if any(column.null_count for column in (*table.columns, *map(pc.list_flatten, lists))):
