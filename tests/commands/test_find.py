@@ -24,7 +24,7 @@ def town(short_town, tmp_path_factory):
     """Tracks of the town's labelled boxes, the labels, and the footage."""
     folder = tmp_path_factory.mktemp("find")
     shutil.copytree(short_town / "town", folder / "town")
-    mcmot.extract(folder / "town", store=folder / "store", boxes=short_town / "labels.csv", embedder="demo", actors=1)
+    mcmot.extract(folder / "town", store=folder / "store", boxes=short_town / "labels.csv", embedder="demo")
     return mcmot.track(folder / "store", out=folder / "tracks"), read_labels(short_town / "labels.csv"), folder / "town"
 
 
