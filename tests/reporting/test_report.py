@@ -35,6 +35,7 @@ def test_the_page_shows_hostile_names_as_text_and_fits_a_phone(filmed, labels, c
     assert page.locator("img[onerror], h1 b, .legend i:not(.dot)").count() == 0
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 375
+    assert page.evaluate("[...document.querySelectorAll('.strip')].every((own) => own.scrollWidth <= own.clientWidth)")
 
 
 def test_journeys_can_be_searched_and_tables_sorted(store, labels, cameras, visit, tmp_path):
@@ -55,6 +56,23 @@ def test_journeys_can_be_searched_and_tables_sorted(store, labels, cameras, visi
     page.click("#totals th:has-text('IDF1')")
     expect(names.first).to_have_text("=1+1")
     expect(page.locator("#notes")).to_contain_text("no label: camera =1+1")
+
+
+def test_numbered_cameras_are_found_as_shown_and_the_network_fits_a_phone(labels, cameras, visit, tmp_path):
+    boxes = labels.assign(camera=labels["camera"].map(cameras.index).astype(str)).query("camera != '3' or id < 5")
+    mcmot.import_boxes(
+        boxes.assign(embedding=list(np.eye(7)[boxes["id"]])), store=tmp_path / "s", frame_size=(320, 180)
+    )
+    config = mcmot.Config(method="buffer", across={"threshold": 0.5})
+    page = visit(Path(str(mcmot.report(mcmot.track(tmp_path / "s", out=tmp_path / "t", config=config)))).as_uri())
+    page.fill("#search", "Camera 3")
+    expect(page.locator("#journey-list .row")).to_have_count(4)
+    page.set_viewport_size({"width": 360, "height": 700})
+    expect(page.locator("#graph svg")).to_have_attribute("viewBox", re.compile(r"^0 0 2\d\d "))
+    card = page.locator("#network .card").first.bounding_box()
+    for text in page.locator("#graph text").all():
+        box = text.bounding_box()
+        assert card["x"] < box["x"] < box["x"] + box["width"] < card["x"] + card["width"]
 
 
 def test_a_tuned_config_brings_its_heat_maps_and_held_out_scores(imported, labels, visit, tmp_path):

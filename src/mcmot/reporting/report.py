@@ -18,6 +18,7 @@ from mcmot.reporting.pages import page
 from mcmot.reporting.pictures import Darkroom, Shot
 from mcmot.reporting.wording import counted
 from mcmot.scoring import score
+from mcmot.scoring.label_fit import camera_list
 from mcmot.tracks import Tracks
 from mcmot.views import View, split_views
 
@@ -134,8 +135,8 @@ def _archive_notes(tracks: Tracks, shown: Sequence[str]) -> list[str]:
 
 
 def _unlabelled(scores: dict[str, Any] | None) -> list[str]:
-    names = [f"{own['camera']} of {own['recording']}" for own in scores["left_out"]] if scores else []
-    return [f"Left out of the scores for having no label: camera {', '.join(names)}."] if names else []
+    names = [(own["recording"], own["camera"]) for own in scores["left_out"]] if scores else []
+    return [f"Left out of the scores for having no label: camera {camera_list(names)}."] if names else []
 
 
 def _picture_notes(darkroom: Darkroom, frames: Frames) -> list[str]:

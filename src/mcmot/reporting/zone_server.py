@@ -20,7 +20,7 @@ class ZoneServer(ThreadingHTTPServer):
         try:
             super().__init__(("127.0.0.1", port), _Handler)
         except (OSError, OverflowError) as error:
-            raise McmotError(f"Cannot listen on port {port}: {error}. Give another --port, or none.") from error
+            raise McmotError(f"Cannot listen on port {port} ({error}). Give another --port, or none.") from error
         self.editor, self.secret, self.lock = editor, secrets.token_urlsafe(24), threading.Lock()
         self.url = f"http://127.0.0.1:{self.server_address[1]}/{self.secret}/"
 

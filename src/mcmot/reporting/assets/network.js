@@ -69,7 +69,7 @@ function networkGraph({ cameras, links }, width) {
     "div",
     {},
     svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "The camera network" }, arrows.reverse(), nodes.map(pill)),
-    alone.length > 0 && html("p", { class: "muted" }, `Linked to no other camera: ${alone.join(", ")}`),
+    alone.length > 0 && html("p", { class: "muted" }, `Too few links to draw: camera ${alone.join(", ")}`),
   );
 }
 

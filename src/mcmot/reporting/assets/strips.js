@@ -49,7 +49,8 @@ function mistakeRow(mistake) {
 /** Each word must be the id after a #, a camera's whole name where one has that name, or else part of any name. */
 function journeyFilter(query) {
   const cameras = new Set(data.journeys.flatMap((journey) => journey.stops.map((stop) => stop.camera.toLowerCase())));
-  const phrase = query.trim().toLowerCase();
+  // A camera whose name is a number is shown as "Camera 3", and is found by that too.
+  const phrase = query.trim().toLowerCase().replace(/\bcamera\s+(\d+)\b/g, (shown, name) => (cameras.has(name) ? name : shown));
   const words = cameras.has(phrase) ? [phrase] : phrase.split(/\s+/).filter(Boolean);
   const has = (journey, word) => {
     const passed = journey.stops.map((stop) => stop.camera.toLowerCase());
