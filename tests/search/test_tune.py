@@ -24,6 +24,7 @@ from mcmot.search import trials
 from mcmot.search.buffer_scorers import Regrouping, Rematching
 from mcmot.search.journal import Journal
 from mcmot.search.pieces import held_out_splits
+from mcmot.search.results import write_results
 from mcmot.search.scorers import Relinking, Retracking
 from mcmot.search.session import Resources, Search
 from mcmot.search.space import default_space
@@ -229,6 +230,8 @@ def test_a_fit_sees_all_labels_only_after_it_wins_held_out(pieces, tmp_path, thr
     assert search.fit("threshold", fit) == kept
     assert seen == [["a", "b"], ["a", "b", "c"]][: 1 + kept]
     assert (search.config != start) == kept
+    notes = write_results(search, start, False, Location.of(tmp_path)).summary["notes"]
+    assert any("optimistic" in note for note in notes) == kept
 
 
 def test_stretches_of_a_lone_recording_share_no_frame_and_lose_none(pieces):

@@ -74,6 +74,10 @@ def _summary(search: Search, start: Config, has_parts: bool) -> dict[str, Any]:
     tuned, before, objective = scores["held_out"], scores["defaults_held_out"], search.space.objective
     if tuned and before and objective.of_scores(tuned, overall=False) < objective.of_scores(before, overall=False):
         search.note("Held out, the tuned settings lose to those before tuning. Label more footage, or search less.")
+    if search.kept_by_held_out:
+        search.note(
+            "The held-out footage decided which steps to keep, so the tuned score there is a little optimistic."
+        )
     within = [name for outcome in outcomes if not outcome.stage.across for name in outcome.stage.settings]
     across = [name for outcome in outcomes if outcome.stage.across for name in outcome.stage.settings]
     cameras = search.score(config, recordings).per_camera

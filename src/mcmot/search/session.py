@@ -1,7 +1,8 @@
 """A running search: what a method's `tune(search, space)` is given.
 
 Each step is taken once for the config that will be written, which sees all labels, and once for each split that
-holds some out. The held-out figures therefore judge the whole procedure on footage that had no say in it.
+holds some out. The held-out figures therefore judge the whole procedure on footage that had no say in it, other
+than a yes or a no to the steps that must win there.
 """
 
 import logging
@@ -66,6 +67,7 @@ class Search(ExitStack):
         self.splits = [Split(recordings, (), config), *self.held_out_splits]
         self.outcomes: list[Outcome] = []
         self.notes: list[str] = []
+        self.kept_by_held_out = 0  # steps that the held-out pieces approved
         self._scored: dict[tuple[str, Piece], Scores] = {}
 
     @property
@@ -168,6 +170,7 @@ class Search(ExitStack):
         kind = "overall" if overall else "camera-mean"
         verdict = "Kept" if new > old else "Not kept"
         self.note(f"{verdict}: the {name}. Held-out {kind} {objective} is {new:.4f} with, and {old:.4f} without.")
+        self.kept_by_held_out += new > old
         return new > old
 
     def _adopt(self, configs: Sequence[Config]) -> None:
