@@ -1,4 +1,6 @@
 import os
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -8,12 +10,12 @@ import torch
 from made_footage import full_decode
 from torchvision.ops import box_iou
 from ultralytics import YOLO
-from ultralytics.nn.tasks import DetectionModel
+from ultralytics.nn.tasks import DetectionModel, SemanticSegmentationModel
 
 from mcmot import McmotError
 from mcmot.config import ExtractSettings
 from mcmot.models.cache import SHIPPED
-from mcmot.models.checkpoints import load_detector
+from mcmot.models.checkpoints import load_detector, save_detector
 from mcmot.models.detection import Detector
 from mcmot.models.embedder import load_embedder
 from mcmot.models.openvino_engine import OpenVinoEngine
@@ -108,3 +110,71 @@ def test_a_checkpoint_cannot_run_code(tmp_path):
     with pytest.raises(McmotError, match="trap is not a usable"):
         resolve_detector(ExtractSettings(detector=str(tmp_path / "trap.pt")))
     assert not (tmp_path / "sprung").exists()
+
+
+def test_fp16_agrees_with_fp32_and_does_not_round_boxes(images, models):
+    fast, exact = (TorchEngine(*models, "cpu", half=half) for half in (True, False))
+    held = exact.hold(images[:2])
+    found = exact.detect(held)
+    pairs = zip(found, fast.detect(held), strict=True)
+    errors = torch.cat([torch.cdist(corners(a.xywh[a.score > 0.5]), corners(b.xywh)).amin(1) for a, b in pairs])
+    assert errors.median() < 0.1
+    places = fast.detector_network(torch.rand(1, 3, 32, 640))[:, :4]
+    assert (places != places.half()).any()
+    assert (fast.embed(held, regions_of(found)) * exact.embed(held, regions_of(found))).sum(1).min() >= 0.99
+
+
+def test_a_detector_that_overflows_fp16_loses_no_box(tmp_path, images):
+    model, size = load_detector(SHIPPED / "demo-detector.safetensors")
+    first, second = model.model[:2]
+    first.bn.weight.data[0], first.bn.bias.data[0], second.conv.weight.data[:, 0] = 60_000, 60_000, 0
+    save_detector(model, size, tmp_path / "a.safetensors")
+    settings = ExtractSettings(detector=str(tmp_path / "a.safetensors"), min_score=0.01)
+    engines = (TorchEngine(Detector.of(resolve_detector(settings), settings), None, "cpu", half=h) for h in (1, 0))
+    fast, exact = (engine.detect(engine.hold(images[3:4]))[0] for engine in engines)
+    assert len(exact.score) > 0
+    assert fast.score[0] == pytest.approx(exact.score[0], abs=0.02)
+
+
+def test_lanes_load_a_network_once_and_never_run_it_together(monkeypatch, images, models):
+    events = []
+
+    class Watched(torch.nn.Module):
+        def __init__(self, weights):
+            super().__init__()
+            events.append("load")
+
+        def forward(self, frames):
+            events.append("begin")
+            time.sleep(0.1)
+            events.append("end")
+            return torch.zeros(1, 99, 1)
+
+    monkeypatch.setattr("mcmot.models.torch_engine.detector_graph", Watched)
+    engine = TorchEngine(models[0], None, "cpu")
+    with ThreadPoolExecutor(2) as lanes:
+        list(lanes.map(engine.detect, [engine.hold(images[:1])] * 2))
+    assert events == ["load", "begin", "end", "begin", "end"]
+
+
+def test_a_model_that_gives_no_boxes_is_refused(tmp_path):
+    model = SemanticSegmentationModel("yolo26n-sem.yaml", nc=2, verbose=False)
+    model.names = {0: "car", 1: "road"}
+    torch.save({"model": model}, tmp_path / "a.pt")
+    with pytest.raises(McmotError, match="upright boxes"):
+        resolve_detector(ExtractSettings(detector=str(tmp_path / "a.pt")))
+
+
+def test_cached_models_under_each_others_flags_are_refused(models):
+    swapped = ExtractSettings(detector=str(models[1].path), embedder=str(models[0].weights.path))
+    for resolve in (resolve_detector, resolve_embedder):
+        with pytest.raises(McmotError, match="swapped"):
+            resolve(swapped)
+
+
+def test_a_misspelt_class_is_named(caplog, monkeypatch):
+    monkeypatch.setattr("mcmot.models.resolving.log.handlers", [caplog.handler])
+    resolve_detector(DEMO)
+    assert not caplog.text
+    resolve_detector(ExtractSettings(detector="demo", classes=[*DEMO.classes, "truk"]))
+    assert "no class named 'truk'." in caplog.text

@@ -6,7 +6,7 @@ from typing import Any
 
 import safetensors.torch
 import torch
-from ultralytics.nn.modules.head import OBB, RTDETRDecoder
+from ultralytics.nn.modules.head import OBB, Detect, RTDETRDecoder
 from ultralytics.nn.tasks import DetectionModel, torch_safe_load
 
 _HEADER = "mcmot.detector"
@@ -47,7 +47,7 @@ def describe_detector(path: Path) -> dict[str, Any]:
     """A detector's card. `output` names one of the shapes that `mcmot.models.detection` reads."""
     model, size = load_detector(path)
     head = model.model[-1]
-    if isinstance(head, OBB) or not hasattr(head, "nc"):
+    if isinstance(head, OBB) or not isinstance(head, Detect | RTDETRDecoder):
         raise ValueError("it does not give upright boxes")
     is_detr = isinstance(head, RTDETRDecoder)
     return {
@@ -67,7 +67,10 @@ class DetectorGraph(torch.nn.Module):
         self.model = load_detector(path)[0].fuse(verbose=False).requires_grad_(False)
         head = self.model.model[-1]
         head.export, head.format, head.shape = True, "openvino", None
-        head.dynamic = not isinstance(head, RTDETRDecoder)
+        head.dynamic = isinstance(head, Detect)
+        if isinstance(head, Detect):
+            # Boxes are decoded in fp32, since fp16 rounds a place past 512 to half a pixel, which small boxes feel.
+            head.dfl.register_forward_hook(lambda module, inputs, distances: distances.float())
         self.eval()
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:

@@ -10,6 +10,7 @@ from typing import Any
 
 from mcmot.config import ExtractSettings
 from mcmot.config.documents import parse_yaml
+from mcmot.config.extraction import VEHICLE_CLASSES
 from mcmot.errors import McmotError
 from mcmot.locations import Location
 from mcmot.models.cache import SHIPPED, Weights, cached_weights, remembered
@@ -42,6 +43,9 @@ def resolve_detector(settings: ExtractSettings) -> Weights:
             f"The detector {given} has no vehicle class. Its classes are: {', '.join(weights.card['names'][:20])}. "
             "Name those to track with --classes, or give other weights."
         )
+    known = {name.strip().lower() for name in (*weights.card["names"], *VEHICLE_CLASSES)}
+    if unknown := [name for name in settings.classes if name.strip().lower() not in known]:
+        log.warning(f"The detector {given} has no class named {', '.join(map(repr, unknown))}.")
     fixed = weights.card["fixed_shape"]
     if fixed and settings.detector_size not in (None, max(fixed)):
         raise McmotError(f"The detector {given} works at {max(fixed)} pixels only. Remove `detector_size`.")
@@ -187,4 +191,7 @@ def _checked(
             cause = str(error).partition("\n")[0].replace(str(weights.path), "it").removeprefix("ERROR ❌️ ")
             raise McmotError(f"{flag}: {name} is not a usable {kind} ({type(error).__name__}: {cause}).") from error
 
-    return cached_weights(name, contents, explained)
+    weights = cached_weights(name, contents, explained)
+    if weights.is_embedder != (flag == "--embedder"):  # The cache knows this file from the other flag.
+        raise McmotError(f"{flag}: {name} is not a usable {kind}. Are --detector and --embedder swapped?")
+    return weights

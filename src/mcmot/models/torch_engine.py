@@ -3,8 +3,9 @@
 On a GPU it runs in fp16. On CPU tensors it runs in fp32, which is the reference that the fast paths are held to.
 """
 
+import threading
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 import torch
@@ -16,38 +17,68 @@ from mcmot.models.detection import PAD_GREY, SAME_VEHICLE_IOU, Detector, Found
 from mcmot.models.graphs import detector_graph
 from mcmot.models.precision import embeddings_agree, probe_crops
 
+# Loading a checkpoint patches global state, and a detector's head keeps its anchors on itself during a call.
+_ONE_CALL_AT_A_TIME = threading.Lock()
+
+
+class _Network:
+    """A module that is put on the device at its first use. It runs in fp32 if its `probes` drift in `precision`."""
+
+    def __init__(
+        self,
+        load: Callable[[], torch.nn.Module],
+        device: torch.device,
+        precision: torch.dtype,
+        probes: np.ndarray | None = None,
+    ) -> None:
+        self._load, self._device, self._precision = load, device, precision
+        self._probes = None if precision == torch.float32 else probes
+        self._modules: dict[torch.dtype, torch.nn.Module] = {}
+
+    def __call__(self, images: torch.Tensor) -> torch.Tensor:
+        """The fp32 output. A batch that overflows fp16, which would lose its boxes in silence, is run again in fp32."""
+        with _ONE_CALL_AT_A_TIME:
+            if self._probes is not None:
+                self._choose_precision(torch.from_numpy(self._probes).to(self._device))
+            output = self._run(images, self._precision)
+        if self._precision == torch.float32 or output.isfinite().all():
+            return output
+        with _ONE_CALL_AT_A_TIME:
+            return self._run(images, torch.float32)
+
+    def _choose_precision(self, probes: torch.Tensor) -> None:
+        fast, exact = (self._run(probes, kind).cpu().numpy() for kind in (self._precision, torch.float32))
+        if not embeddings_agree(fast, exact):
+            self._precision = torch.float32
+        self._modules, self._probes = {self._precision: self._modules[self._precision]}, None
+
+    def _run(self, images: torch.Tensor, precision: torch.dtype) -> torch.Tensor:
+        if precision not in self._modules:
+            self._modules[precision] = self._load().to(self._device, precision).to(memory_format=torch.channels_last)
+        return self._modules[precision](images.to(precision).contiguous(memory_format=torch.channels_last)).float()
+
 
 class TorchEngine:
-    """See `Engine`."""
+    """See `Engine`. `half` asks for fp16, which is the default on a GPU."""
 
     # While one lane waits for the device, the other converts and uploads its frames.
     lanes = 2
     batch_frames = 16
 
-    def __init__(self, detector: Detector | None, embedder: Weights | None, device: str) -> None:
+    def __init__(
+        self, detector: Detector | None, embedder: Weights | None, device: str, *, half: bool | None = None
+    ) -> None:
         self._device = torch.device(device)
-        self._precision = torch.float16 if self._device.type == "cuda" else torch.float32
+        self._precision = torch.float16 if (self._device.type == "cuda" if half is None else half) else torch.float32
         self._most = {"frames": self.batch_frames, "crops": 256}
         if detector is not None:
             self._detector = detector
+            self.detector_network = _Network(partial(detector_graph, detector.weights), self._device, self._precision)
         if embedder is not None:
-            self._embedder = embedder
+            from mcmot.models.reid import load_reid
 
-    @cached_property
-    def detector_network(self) -> Callable[[torch.Tensor], torch.Tensor]:
-        return self._placed(detector_graph(self._detector.weights), self._precision)
-
-    @cached_property
-    def embedder_network(self) -> Callable[[torch.Tensor], torch.Tensor]:
-        from mcmot.models.reid import load_reid
-
-        exact, fast = (self._placed(load_reid(self._embedder.path), kind) for kind in (torch.float32, self._precision))
-        crops = torch.from_numpy(probe_crops(self._embedder.card["size"])).to(self._device)
-        return fast if embeddings_agree(fast(crops).cpu().numpy(), exact(crops).cpu().numpy()) else exact
-
-    def _placed(self, network: torch.nn.Module, precision: torch.dtype) -> Callable[[torch.Tensor], torch.Tensor]:
-        network = network.to(self._device, precision).to(memory_format=torch.channels_last)
-        return lambda images: network(images.to(precision).contiguous(memory_format=torch.channels_last))
+            self._embedder, probes = embedder, probe_crops(embedder.card["size"])
+            self.embedder_network = _Network(partial(load_reid, embedder.path), self._device, self._precision, probes)
 
     def hold(self, images: Sequence[np.ndarray]) -> torch.Tensor:
         """(B, H, W, 3) uint8 on the device, by way of pinned memory."""
@@ -87,7 +118,7 @@ class TorchEngine:
         while True:
             size = min(self._most[kind], len(items))
             try:
-                return torch.cat([run(batch).float() for batch in items.split(size)])
+                return torch.cat([run(batch) for batch in items.split(size)])
             except torch.OutOfMemoryError:
                 if size == 1:
                     raise
