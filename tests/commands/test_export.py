@@ -77,6 +77,8 @@ def test_aicup_frames_run_on_across_cameras(tmp_path):
         assert (tmp_path / "day.txt").read_text() == f"3,{rest}\n{number},{rest}\n"
     with pytest.raises(McmotError, match="box in frame 3"):
         mcmot.export(table, format="aicup", out=tmp_path, frames=2)
+    with pytest.raises(McmotError, match="past the limit"):
+        mcmot.export(table, format="aicup", out=tmp_path, frames=10**20)
 
 
 def test_the_baseline_s_tracks_give_its_submission(shared, tmp_path):

@@ -120,3 +120,21 @@ def test_bad_input_exits_2_and_makes_no_store(tmp_path, monkeypatch, cli, footag
     status, _, errors = cli("extract", footage, "--store", "store", *flags)
     assert (status, message in errors) == (2, True), errors
     assert not (tmp_path / "store").exists()
+
+
+def test_a_motchallenge_sequence_runs_at_its_own_rate_unless_told(tmp_path):
+    for name, rate in (("a", 2), ("b", 3)):
+        write_images(tmp_path / "train" / name, [f"img1/{n:06}.jpg" for n in range(1, 6)])
+        (tmp_path / "train" / name / "seqinfo.ini").write_text(f"[Sequence]\nframeRate={rate}\n")
+    options = {"store": tmp_path / "store", "dry_run": True, **DEMO}
+    assert mcmot.extract(tmp_path / "train/a", **options).frames == 3
+    assert mcmot.extract(tmp_path / "train/b/img1", **options).frames == 2
+    assert mcmot.extract(tmp_path / "train", image_fps=1, **options).frames == 10
+    with pytest.raises(mcmot.McmotError, match="different frame rates"):
+        mcmot.extract(tmp_path / "train", **options)
+
+
+def test_given_boxes_past_the_limit_for_a_frame_are_refused(tmp_path, video):
+    table = pd.DataFrame({"frame": 1, "x": np.linspace(0, 500, 5001), "y": 9, "w": 9, "h": 9})
+    with pytest.raises(mcmot.McmotError, match="5,001 boxes, past the limit"):
+        mcmot.extract(video, store=tmp_path, boxes=table, embedder="none")

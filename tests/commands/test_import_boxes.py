@@ -35,6 +35,7 @@ def test_embeddings_come_back_at_unit_length_under_the_embedders_name(tmp_path):
         ({"frame": 900_000_000}, {}, "past the limit"),
         ({"time": [9, 3, 1]}, {}, "`time` falls"),
         ({}, {"every": 0}, "above 0"),
+        ({}, {"source_fps": 1e-320}, "above 0"),
     ],
 )
 def test_a_table_that_does_not_fit_is_refused(tmp_path, change, options, message):

@@ -9,6 +9,7 @@ import pytest
 
 import mcmot
 from mcmot.commands.demo import DEMO_CONFIG
+from mcmot.config import CameraSettings, ExtractSettings, Fitted
 
 
 @pytest.fixture(scope="module")
@@ -66,3 +67,28 @@ def test_a_users_file_in_the_output_folder_is_never_replaced(tmp_path, demo):
     with pytest.raises(mcmot.McmotError, match="mcmot did not write it"):
         mcmot.run(demo.tracks.folder / "town", out=tmp_path, config=DEMO_CONFIG)
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("tracks.parquet", "mine")]
+
+
+@pytest.mark.parametrize(
+    ("labels", "change", "message"),
+    [
+        ("frame,x,y,w,h\n1,1,1,9,9\n", {}, "has no ids"),
+        ("frame,id,x,y,w,h\n", {}, "no labelled box"),
+        (
+            "frame,id,x,y,w,h\n1,1,1,1,9,9\n",
+            {"method": "buffer", "extract": ExtractSettings(detector="demo", embedder="none")},
+            "needs an --embedder",
+        ),
+        ("frame,id,x,y,w,h\n0,1,1,1,9,9\n", {}, "line 2: `frame`"),
+        ("frame,id,x,y,w,h\n1,1,1,1,9,9\n", {"cameras": {"gate": CameraSettings()}}, "names cameras gate"),
+        ("frame,id,x,y,w,h\n1,1,1,1,9,9\n", {"fitted": Fitted(embedder="other@0")}, "fitted on the embedder"),
+    ],
+)
+def test_faulty_labels_or_a_config_for_other_footage_are_refused_before_any_work(
+    tmp_path, short_town, labels, change, message
+):
+    (tmp_path / "labels.csv").write_text(labels)
+    config = DEMO_CONFIG.model_copy(update=change)
+    with pytest.raises(mcmot.McmotError, match=message):
+        mcmot.run(short_town / "town", out=tmp_path / "out", labels=tmp_path / "labels.csv", config=config)
+    assert not (tmp_path / "out").exists()

@@ -97,3 +97,11 @@ def test_a_mangled_config_gives_a_config_or_our_own_error(tmp_path):
         except McmotError:
             outcomes.add("refused")
     assert outcomes == {"read", "refused"}
+
+
+def test_an_exports_folder_is_sought_beside_the_config_but_a_folder_named_demo_is_not(tmp_path):
+    for name in ("best_openvino_model", "demo"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "best_openvino_model" / "metadata.yaml").touch()
+    extract = load(tmp_path, "extract: {detector: best_openvino_model, embedder: demo}").extract
+    assert (extract.detector, extract.embedder) == (str(tmp_path / "best_openvino_model"), "demo")

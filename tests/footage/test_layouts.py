@@ -37,6 +37,8 @@ def cameras(footage, *arguments, **options):
         (["0_00001.jpg", "1_00001.jpg"], {("top", "0"): (1,), ("top", "1"): (1,)}),
         (["mon/a.mp4", "mon/b.mp4", "tue/a/1.jpg"], {("mon", "a"): (), ("mon", "b"): (), ("tue", "a"): (1,)}),
         (["20260301_235959.jpg", "20260302_000000.jpg"], {("top", "top"): (1, 2)}),
+        (["2026_03_01_08_00_59.jpg", "2026_03_01_08_01_00.jpg"], {("top", "top"): (1, 2)}),
+        (["gate_08_00_59.jpg", "gate_08_01_00.jpg"], {("top", "top"): (1, 2)}),
         (["a.mp4", "out/.mcmot-files.json", "out/render.mp4"], {("top", "a"): ()}),
     ],
 )
@@ -117,6 +119,10 @@ def test_a_manifest_takes_dates_in_any_time_zone(tmp_path):
     [
         ("r,1,gone.mp4,0", "line 2.*gone.mp4 does not exist"),
         ("r,1,a.mp4,01/02/2026", "line 2: `start` is '01/02/2026'"),
+        ("r,1,a.mp4,20260301080000", "line 2: `start` is '20260301080000'"),
+        ("r,1,a.mp4,46083.33333\nr,2,b.mp4,46083.5", "line 2.*spreadsheet's count of days"),
+        ("r,1,a.mp4,080000", "line 2: `start` is '080000'"),
+        ('r,1,a.mp4,"1,800"', "no separator of thousands"),
         ("r,1,a.mp4,0\nr,1,a.mp4,60", "line 3.*listed twice"),
         ("r,1,a.mp4,2026-03-01T08:00\nr,2,b.mp4,2026-03-01T08:00Z", "line 3.*all in one way"),
     ],
@@ -124,3 +130,23 @@ def test_a_manifest_takes_dates_in_any_time_zone(tmp_path):
 def test_a_wrong_manifest_row_is_named(tmp_path, rows, message):
     with pytest.raises(McmotError, match=message):
         manifest(tmp_path, f"recording,camera,path,start\n{rows}\n")
+
+
+def test_a_manifest_takes_other_spellings_and_unix_times(tmp_path):
+    text = "Recording ID,Camera ID,Path,Start Time\nr,1,a.mp4,1772323200\nr,2,b.mp4,2026-03-01T00:01:00Z\n"
+    first, second = manifest(tmp_path, text)
+    assert (first.recording, first.dated, second.start - first.start) == ("r", True, 60)
+
+
+def test_a_manifest_column_that_may_be_a_misnamed_start_is_named(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr("mcmot.footage.manifest.log.handlers", [caplog.handler])
+    manifest(tmp_path, "recording,camera,path,began\nr,1,a.mp4,60\n")
+    assert "no `start` column. These are not read: began." in caplog.text
+
+
+def test_a_stray_image_among_numbered_frames_is_named(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr("mcmot.footage.folders.log.handlers", [caplog.handler])
+    find_clips(tree(tmp_path, [f"img{n}.jpg" for n in range(1, 12)]))
+    assert not caplog.text
+    find_clips(tree(tmp_path, ["background.jpg"]))
+    assert "such as background" in caplog.text

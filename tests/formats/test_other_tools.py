@@ -50,7 +50,7 @@ def found(name, frame, *boxes):
 
 
 def test_a_motchallenge_folder_gives_times_and_leaves_out_ignored_rows(folder):
-    files = {"gt/gt.txt": GT, "det/det.txt": "1,-1,1,1,5,5,0.9\n", "seqinfo.ini": "[Sequence]\nframeRate=4\n"}
+    files = {"gt/gt.txt": GT, "det/det.txt": "1,-1,1,1,5,5,0.9\n", "seqinfo.INI": "[Sequence]\nframeRate=4\n"}
     truth = read_truth(folder({f"train/MOT-02/{name}": text for name, text in files.items()}))
     assert rows(truth.boxes) == [("MOT-02", "MOT-02", 1, 1, *BOX), ("MOT-02", "MOT-02", 3, 1, 12, 20, 30, 40)]
     assert truth.boxes.time.tolist() == [0, 0.5]
@@ -125,6 +125,7 @@ def test_labels_of_another_recording_are_not_given_to_the_one_that_was_tracked(f
         ("a.txt", "1,2,3\n", "no header and 3 columns"),
         ("a_1.txt", YOLO + "0 0.5\n", "a_1.txt, line 2 has 2 values"),
         ("a.jpg", "", "holds no boxes"),
+        ("mcmot-store.json", "{}", "is a store, not a table"),
     ],
 )
 def test_a_faulty_file_is_refused_with_the_place_and_the_cause(folder, name, text, message):
@@ -171,3 +172,18 @@ def test_damaged_files_end_in_sound_boxes_or_our_own_error(folder, name):
         read += 1
         assert np.isfinite(boxes.xywh).all() and (boxes.xywh[:, 2:] > 0).all() and (boxes.frame >= 1).all()
     assert 0 < read < 120
+
+
+@pytest.mark.parametrize("name", [{"camera": "gate"}, {"recording": "week"}])
+def test_one_name_never_merges_the_files_of_different_cameras(folder, name):
+    root = folder(dict.fromkeys(("mon/a.txt", "mon/b.txt", "tue/a.txt"), GT))
+    with pytest.raises(McmotError, match="would make one camera of mon/a and"):
+        read_boxes(root, **name)
+    assert list(read_boxes(root / "mon", recording="week").camera_rows()) == [("week", "a"), ("week", "b")]
+
+
+def test_row_numbers_named_id_are_not_taken_for_vehicles():
+    table = pd.DataFrame({"id": [1, 2], "track_id": 7, "frame": [1, 2]}).assign(x=1, y=2, w=3, h=4)
+    with pytest.raises(McmotError, match="`id` seems to number the rows, and `track_id` the vehicles"):
+        read_labels(table)
+    assert read_labels(table.assign(id=5)).ids.tolist() == [5, 5]

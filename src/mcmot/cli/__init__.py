@@ -37,10 +37,7 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     for name, module in _MODULES.items():
-        try:
-            command = import_module(f"mcmot.cli.{module}").command
-        except ModuleNotFoundError:
-            continue
+        command = import_module(f"mcmot.cli.{module}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

@@ -18,8 +18,8 @@ def command(
     frames: Annotated[int | None, Option(help="The last frame; by default that of the recording's last box.")] = None,
     embedder: Annotated[str | None, Option(metavar="NAME", help="The model behind the embeddings.")] = None,
     features: options.Features = None,
-    recording: options.Recording = None,
-    camera: options.Camera = None,
+    recording: Annotated[str | None, Option(metavar="NAME", help="The recording of rows that name none.")] = None,
+    camera: Annotated[str | None, Option(metavar="NAME", help="The camera of rows that name none.")] = None,
 ) -> None:
     """Put boxes that have no pixels into a store."""
     size = re.fullmatch(r"\s*([0-9]+)\s*[x\u00d7,]\s*([0-9]+)\s*", frame_size.lower())

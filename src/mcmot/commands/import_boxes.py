@@ -38,7 +38,7 @@ def import_boxes(
     Frames 1, 1 + `every`, ... up to `frames` (by default the recording's last box) count as looked at. `embedder`
     names the model behind the table's embeddings; without it, all embeddings of one length count as one model's.
     """
-    if not (0 < source_fps < np.inf and every >= 1 and (frames is None or frames >= 1)):
+    if not (1e-6 < source_fps < np.inf and every >= 1 and (frames is None or frames >= 1)):
         raise McmotError("--source-fps, --every and --frames must be above 0.")
     if fault := frame_size_fault(*frame_size):
         raise McmotError(f"Cannot import the table: {fault}. Check --frame-size.")

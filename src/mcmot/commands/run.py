@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from os import PathLike
 from typing import Any
 
 import mcmot
@@ -10,9 +9,9 @@ from mcmot.commands.evaluate import evaluate
 from mcmot.commands.extract import extract
 from mcmot.commands.track import track_features
 from mcmot.config import Config, load_config, with_flags
-from mcmot.errors import McmotError
 from mcmot.extraction.job import Extraction
 from mcmot.formats import Table
+from mcmot.formats.reading import check_readable_labels
 from mcmot.locations import Location, Place
 from mcmot.outputs import check_folder
 from mcmot.scoring import Scores
@@ -51,11 +50,11 @@ def run(
     `remarks` are shown on the report's first screen.
     """
     settings = with_flags(load_config(config), method=method)
-    folder = check_folder(out, [*TRACKS_FOLDER_FILES, "report.html"])
-    if isinstance(labels, str | Location | PathLike) and not Location.of(labels).exists():
-        raise McmotError(f"--labels: {Location.of(labels)} does not exist.")
+    folder = check_folder(out, [*TRACKS_FOLDER_FILES, *settings.fitted.models, "report.html"])
+    if labels is not None:
+        check_readable_labels(labels)
     store = folder / "store" if store is None else store
-    extraction = extract(footage, store=store, config=settings, address=address, **extract_options)
+    extraction = extract(footage, store=store, config=settings, address=address, for_tracking=True, **extract_options)
     settings = settings.model_copy(update={"extract": extraction.settings})
     features = open_features(store, extraction.features, sources=extraction.sources)
     tracks = track_features(features, settings, folder, config, address=address, remarks=tuple(remarks))

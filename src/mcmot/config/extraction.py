@@ -25,7 +25,7 @@ class ExtractSettings(Section):
     fps: float = Field(1, gt=0, le=1000)
     """Frames sampled each second."""
     image_fps: float = Field(1, gt=0, le=1000)
-    """The rate at which folders of images were filmed."""
+    """The rate at which folders of images were filmed. Unset, a MOTChallenge sequence's `seqinfo.ini` gives it."""
     parts: bool = False
     """Also embed the halves of boxes near the frame's edge, for the second buffer."""
 

@@ -27,9 +27,16 @@ def load_config(config: Place | Config | None) -> Config:
         fitted["models"] = _read_models(file, fitted["models"])
     if isinstance(extract := document.get("extract"), dict):
         for key in ("detector", "embedder"):
-            if isinstance(extract.get(key), str) and (beside := file.parent.resolve(extract[key])).suffix:
-                extract[key] = str(beside) if beside.exists() else extract[key]
+            if isinstance(extract.get(key), str) and _holds_weights(beside := file.parent.resolve(extract[key])):
+                extract[key] = str(beside)
     return validated(Config, document, str(file))
+
+
+def _holds_weights(place: Location) -> bool:
+    """A weights file, or a detector's folder; not a folder that happens to be named like a model, such as `demo`."""
+    if place.is_folder():
+        return any((place / name).exists() for name in ("metadata.yaml", "config.json"))
+    return bool(place.suffix) and place.exists()
 
 
 def _read_models(file: Location, names: object) -> dict[str, bytes]:

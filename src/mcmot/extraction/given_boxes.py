@@ -17,8 +17,9 @@ from mcmot.footage.images import read_image
 from mcmot.footage.video import decode_frames
 from mcmot.formats import Table, read_boxes
 from mcmot.frames import Frames
-from mcmot.limits import check_inside
+from mcmot.limits import check_crowding, check_inside
 from mcmot.store.folder import Store
+from mcmot.views import View
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,7 @@ def deal_boxes(
         own = rows.get((clip.recording, clip.camera), np.zeros(0, np.int64))
         own_boxes = boxes.take(own[np.isin(boxes.frame[own], own_frames.frame)])
         if len(own_boxes):
+            check_crowding(View(clip.recording, clip.camera, own_boxes, own_frames))
             check_inside(own_boxes.xywh, tuple(own_frames.size[0]), "Check that --boxes is in this footage's pixels.")
         dealt.append(replace(own_boxes, frame=own_boxes.frame - offset))
     if not any(map(len, dealt)):

@@ -1,5 +1,6 @@
 """What a folder of footage holds."""
 
+import logging
 import re
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,10 +9,14 @@ import pyarrow.fs as pafs
 
 from mcmot.columns import natural_key
 from mcmot.footage.clips import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Clip, File
-from mcmot.footage.images import frame_numbers
+from mcmot.footage.images import frame_numbers, strays
 from mcmot.locations import Location
 
+log = logging.getLogger(__name__)
+
 _CAMERA_AND_FRAME = re.compile(r"(.+)_([0-9]+)")
+_DATE = re.compile(r"[0-9]{6}|(19|20)[0-9]{2}[-_.][0-9]{2}")
+_CLOCK = re.compile(r"(.*[^0-9])?[0-2][0-9][-_.][0-5][0-9]_[0-5][0-9]")
 _OWN_FOLDER_MARKS = {"mcmot-store.json", ".mcmot-files.json"}
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 
@@ -47,9 +52,9 @@ class Folder:
 
     @property
     def looks_like_aicup(self) -> bool:
-        """Whether the prefixes look like cameras, and not like `frame_` or a date."""
+        """Whether the prefixes look like cameras, and not like `frame_`, a date or a time of day."""
         prefixes = self.images_by_prefix
-        if any(re.search(r"[0-9]{6}|[0-9]{4}-[0-9]{2}", prefix) for prefix in prefixes):
+        if any(map(_DATE.search, prefixes)) or all(_CLOCK.fullmatch(image.location.stem) for image in self.images):
             return False
         return len(prefixes) > 1 or any(prefix.isdigit() for prefix in prefixes)
 
@@ -59,4 +64,10 @@ def listed(location: Location, info: pafs.FileInfo) -> File:
 
 
 def image_clip(recording: str, camera: str, images: Sequence[File]) -> Clip:
-    return Clip(recording, camera, tuple(images), tuple(frame_numbers([image.location.stem for image in images])))
+    stems = [image.location.stem for image in images]
+    if odd := strays(stems):
+        log.warning(
+            f"{len(odd)} image(s) in {images[0].location.parent}, such as {odd[0]}, are named unlike the rest, so its "
+            "frames count 1, 2, 3 in the order of the names. Move any that is not a frame."
+        )
+    return Clip(recording, camera, tuple(images), tuple(frame_numbers(stems)))

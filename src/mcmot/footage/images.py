@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import cv2
@@ -32,6 +33,13 @@ def frame_numbers(stems: Sequence[str]) -> list[int]:
         and not (numbers[0] >= 10_000 and all(_TIME_OF_DAY.fullmatch(match[2]) for match in matches))
     )
     return [number + (numbers[0] == 0) for number in numbers] if is_counter else list(range(1, len(stems) + 1))
+
+
+def strays(stems: Sequence[str]) -> list[str]:
+    """The few names, such as `background`, that lie among numbered frames without being one."""
+    forms = [re.sub(r"[0-9]+", "0", stem) for stem in stems]
+    usual, count = Counter(forms).most_common(1)[0]
+    return [stem for stem, form in zip(stems, forms, strict=True) if form != usual] if count >= 0.9 * len(stems) else []
 
 
 def read_image(file: Location) -> np.ndarray:

@@ -8,6 +8,7 @@ from mcmot.errors import McmotError
 from mcmot.footage.clips import IMAGE_SUFFIXES, Clip
 from mcmot.footage.folders import Folder, image_clip, listed
 from mcmot.footage.manifest import read_manifest
+from mcmot.formats.motchallenge import frame_rate
 from mcmot.locations import Location
 
 
@@ -69,6 +70,17 @@ def find_clips(
     else:
         clips = [Clip(footage.stem, footage.stem, (listed(footage, footage.info()),))]
     return _renamed(_renamed(clips, "recording", recording), "camera", camera)
+
+
+def declared_image_fps(clips: list[Clip]) -> float | None:
+    """The rate that the images' `seqinfo.ini` gives, where they are MOTChallenge sequences."""
+    rates = {frame_rate(clip.location): clip.location for clip in clips if clip.image_frames}
+    if len(rates) > 1:
+        each = ", ".join(f"{rate or 'none'} for {folder}" for rate, folder in rates.items())
+        raise McmotError(
+            f"The sequences declare different frame rates ({each}). Extract each rate apart, or give --image-fps."
+        )
+    return next(iter(rates), None)
 
 
 def _read_folder(folder: Folder, layout: str | None) -> list[Clip]:

@@ -8,7 +8,7 @@ import numpy as np
 from mcmot.boxes import Boxes, arrow_column
 from mcmot.errors import McmotError
 from mcmot.formats import motchallenge
-from mcmot.formats.box_table import Part
+from mcmot.formats.box_table import MAX_FRAME, Part
 from mcmot.formats.naming import Setting
 from mcmot.frames import Frames
 
@@ -55,6 +55,8 @@ def _counted(boxes: Boxes, frames: Frames) -> np.ndarray:
 def _spaced(boxes: Boxes, length: int | None) -> np.ndarray:
     if length is not None and length < (last := boxes.frame.max(initial=1)):
         raise McmotError(f"--frames is {length}, but there is a box in frame {last}. Give at least that many.")
+    if length is not None and length > MAX_FRAME:
+        raise McmotError(f"--frames is past the limit of {MAX_FRAME:,}.")
     number = boxes.frame.copy()
     for code in range(len(boxes.recording.categories)):
         own = boxes.recording.codes == code

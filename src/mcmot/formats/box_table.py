@@ -38,7 +38,8 @@ _SPELLINGS = {
 ALIASES = {alias: name for name, aliases in _SPELLINGS.items() for alias in aliases.split()}
 NO_IDS = "has no ids. Labels and tracks need an `id` column that names each vehicle."
 
-Repeats = Literal["allow", "refuse", "drop"]
+# What becomes of an id that is in a frame twice. All but "allow" need ids.
+Repeats = Literal["allow", "keep", "refuse", "drop"]
 
 log = logging.getLogger(__name__)
 
@@ -117,6 +118,10 @@ def _ids(cells: Cells, needed: bool) -> np.ndarray | None:
     ids = cells.whole_numbers("id") if cells.filled("id") else None
     if ids is not None and len(ids) and (ids == -1).all():  # How MOTChallenge writes detections.
         ids = None
+    for rival in _SPELLINGS["id"].split() if needed and ids is not None else ():
+        repeats = cells.filled(rival) and len(cells.names(rival, optional=True).categories) < len(cells)
+        if repeats and pd.Index(ids).is_unique:
+            raise McmotError(f"{cells.origin}: `id` seems to number the rows, and `{rival}` the vehicles. Remove one.")
     if ids is None and needed and len(cells):
         raise McmotError(f"{cells.origin} {NO_IDS}")
     return np.zeros(0, np.int64) if ids is None and needed else ids
@@ -131,7 +136,7 @@ def _flags(cells: Cells, name: str) -> np.ndarray:
 
 def check_repeats(boxes: Boxes, where: Callable[[int], str], repeats: Repeats) -> Boxes:
     """Deal with an id that is in one frame twice. `where` names a row."""
-    if boxes.id is None or repeats == "allow":
+    if boxes.id is None or repeats in ("allow", "keep"):
         return boxes
     camera = boxes.recording.codes.astype(np.int64) * len(boxes.camera.categories) + boxes.camera.codes
     frame = pd.factorize(camera * (MAX_FRAME + 1) + boxes.frame)[0]

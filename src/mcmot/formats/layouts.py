@@ -29,6 +29,8 @@ def read_parts(place: Location, setting: Setting) -> list[Part]:
 
 
 def _box_files(folder: Location) -> list[Location]:
+    if (folder / "mcmot-store.json").exists():
+        raise McmotError(f"{folder} is a store, not a table. Run `mcmot track` on it, and give that --out folder.")
     files = sorted(
         file
         for file, info in folder.entries(recursive=True).items()
@@ -43,7 +45,7 @@ def _hints(file: Location, root: Location) -> Names:
     """`<recording>/<camera>.txt` and `<recording>/<camera>/gt/gt.txt`; a file or a sequence alone is both."""
     if motchallenge.is_in_sequence(file):
         folder = file.parent.parent
-        in_recording = motchallenge.sequence_file(file) is None and len(folder.path) > len(root.path)
+        in_recording = motchallenge.sequence_file(file.parent) is None and len(folder.path) > len(root.path)
         recording, camera = folder.parent.name if in_recording else folder.name, folder.name
     else:
         recording, camera = file.stem if root in (file, file.parent) else file.parent.name, file.stem

@@ -31,7 +31,7 @@ def read_rows(cells: Cells, file: Location, hints: Names) -> Part:
             unscored = cells.keep(score == 0)
             ignored = np.column_stack([unscored.numbers(name) for name in ("frame", *BOX)])
             cells = cells.keep(score == 1)
-    if (about := sequence_file(file)) is not None and (rate := _frame_rate(about)):
+    if is_in_sequence(file) and (rate := frame_rate(file.parent)):
         cells = replace(cells, table=cells.table.append_column("time", pa.array((cells.numbers("frame") - 1) / rate)))
     return Part(cells, hints, ignored)
 
@@ -41,13 +41,17 @@ def is_in_sequence(file: Location) -> bool:
     return file.stem in ("gt", "det") and file.parent.name == file.stem
 
 
-def sequence_file(file: Location) -> Location | None:
-    """The `seqinfo.ini` that goes with a file."""
-    about = file.parent.parent / "seqinfo.ini"
-    return about if is_in_sequence(file) and about.exists() else None
+def sequence_file(inner: Location) -> Location | None:
+    """The `seqinfo.ini`, in any case, that lies beside a sequence's `gt/`, `det/` or `img1/`."""
+    if inner.name.lower() not in ("gt", "det", "img1"):
+        return None
+    return min((file for file in inner.parent.entries() if file.name.lower() == "seqinfo.ini"), default=None)
 
 
-def _frame_rate(about: Location) -> float | None:
+def frame_rate(inner: Location) -> float | None:
+    """The rate that the `seqinfo.ini` beside a folder gives."""
+    if (about := sequence_file(inner)) is None:
+        return None
     settings = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
     try:
         settings.read_file(about.read_bytes().decode("utf-8-sig").splitlines(), about.name)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from mcmot.boxes import Boxes
 from mcmot.columns import text_column
+from mcmot.errors import McmotError
 from mcmot.frames import Frames
 
 Names = tuple[str, str]  # recording and camera
@@ -37,6 +38,8 @@ class Setting:
         The caller's names come first, then the one camera of `frames` that fits, then the file's `hints`.
         `all_hints` are those of every file being read: what they keep apart is never given one name.
         """
+        if not any(said) and bool(self.recording) != bool(self.camera):
+            self._check_kept_apart(hints, all_hints)
         recording, camera = said[0] or self.recording, said[1] or self.camera
         one_recording = len({own[0] for own in all_hints}) == 1
         fitting = [own for own in self.cameras if recording in (None, own[0]) and camera in (None, own[1])]
@@ -51,6 +54,14 @@ class Setting:
         if one_recording and len(recordings := {own[0] for own in self.cameras}) == 1:
             recording = recording or recordings.pop()
         return recording or hints[0], camera or hints[1]
+
+    def _check_kept_apart(self, hints: Names, all_hints: Set[Names]) -> None:
+        flag, kept = ("--recording", 1) if self.recording else ("--camera", 0)
+        if twins := sorted("/".join(own) for own in all_hints if own != hints and own[kept] == hints[kept]):
+            raise McmotError(
+                f"{flag} would make one camera of {'/'.join(hints)} and {twins[0]}. Leave it out, or give both "
+                "--recording and --camera if they are one."
+            )
 
 
 def named(boxes: Boxes, hints: Names, all_hints: Set[Names], setting: Setting) -> Boxes:

@@ -14,6 +14,7 @@ from mcmot.formats.layouts import read_parts
 from mcmot.formats.naming import Setting, named
 from mcmot.formats.truth import Truth
 from mcmot.frames import Frames
+from mcmot.limits import MAX_FRAME_SIDE
 from mcmot.locations import Location, Place
 from mcmot.tracks import Tracks
 
@@ -52,6 +53,12 @@ def read_labels(
 def read_truth(table: Table, *, frames: Frames | None = None) -> Truth:
     """`read_labels`, with the regions that the format marks as ignored."""
     return _read(table, Setting(frames), "drop")
+
+
+def check_readable_labels(table: Table) -> None:
+    """Refuse labels whose faults show without their footage. Any frame size serves for that."""
+    if not len(_read(table, Setting(frame_size=(MAX_FRAME_SIDE, MAX_FRAME_SIDE)), "keep").boxes):
+        raise McmotError("--labels holds no labelled box.")
 
 
 def read_tracks(table: Table) -> tuple[Boxes, Frames | None]:

@@ -8,6 +8,7 @@ from functools import cached_property
 from mcmot.columns import natural_key
 from mcmot.config import Config, ExtractSettings
 from mcmot.config.documents import validated
+from mcmot.config.fit import check_fit, listed
 from mcmot.errors import McmotError
 from mcmot.locations import Place
 from mcmot.store.folder import Store
@@ -75,28 +76,14 @@ class FeatureSet:
 
     def check(self, config: Config) -> list[str]:
         """Refuse a config that was made for other cameras or another embedder. Returns what to tell the user."""
-        if config.cameras and not set(config.cameras) & set(self.cameras):
-            raise McmotError(
-                f"The config names cameras {_listed(list(config.cameras))}, but the store has {_listed(self.cameras)}. "
-                "Rename them in the config, or move the settings under `defaults`."
-            )
-        fitted = config.fitted.embedder
-        if fitted is not None and fitted.rpartition("@")[2] != (self.embedder or "").rpartition("@")[2]:
-            raise McmotError(
-                f"The config was fitted on the embedder {fitted}, but the feature set `{self.name}` has "
-                f"{self.embedder or 'no embeddings'}. Run `mcmot tune` on this store, or extract with that embedder."
-            )
+        check_fit(config, self.cameras, self.embedder, f"the feature set `{self.name}`")
         notes = []
         if config.cameras and (unnamed := [name for name in self.cameras if name not in config.cameras]):
-            notes.append(f"The config does not name these cameras, so they get its defaults: {_listed(unnamed)}.")
+            notes.append(f"The config does not name these cameras, so they get its defaults: {listed(unnamed)}.")
         several = any(len({source.camera for source in own}) > 1 for own in self.by_recording.values())
         if config.method == "buffer" and config.across.threshold is None and several:
             notes.append("`buffer` has no cross-camera threshold, so it links no cameras. Set `across.threshold`.")
         return notes
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
 
 
 def list_features(store: Store) -> list[FeatureSet]:
