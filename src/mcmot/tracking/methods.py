@@ -33,7 +33,11 @@ def admit(view: View, settings: CameraSettings, method: Method) -> View:
 def track_within(view: View, config: Config) -> View:
     """One camera's admitted boxes, with ids of that camera's own."""
     package, settings = import_module(f"mcmot.tracking.{_PACKAGES[config.method][0]}"), config.camera(view.camera)
-    return package.track_camera(admit(view, settings, config.method), settings, config.fitted.models)
+    tracked = package.track_camera(admit(view, settings, config.method), settings, config.fitted.models)
+    if tracked.boxes.filled is None:
+        return tracked
+    # The gap that a zone cuts in a track must not be filled.
+    return admit(tracked, settings, config.method)
 
 
 def link_across(views: Sequence[View], config: Config) -> list[View]:
