@@ -134,8 +134,9 @@ there is a vehicle or two. Settings are the defaults unless a row names labels, 
 The bold figures are from the reference scorer (motmetrics at IoU 0.5). The paper's Table 3 has a camera-mean IDF1 of
 0.940 on `val` boxes, with a trained ReID model and labels for every camera. norfair 2.3 and boxmot 25 use no
 appearance. Each is given the best point of a six-point grid on two `train` recordings with the same kind of boxes (for
-`road`, AI CUP's), so a longer search might lift them by a few hundredths. The last column is the change in `learned`'s
-figure from no embeddings to random ones. With no embeddings nothing is linked across cameras, which caps overall IDF1.
+`road`, AI CUP's). A separate tuning, not repeated by this command, reached 0.854 (norfair) and 0.842 (boxmot) on `val`
+boxes. The last column is the change in `learned`'s figure from no embeddings to random ones. With no embeddings nothing
+is linked across cameras, which caps overall IDF1.
 
 ## What each part adds
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 import timeit
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,15 +24,19 @@ from mcmot.tracking.learned import track_camera
 from mcmot.views import View, split_views
 
 SIZE = (1280, 720)
-
-
-def seconds_to_track(views: Sequence[View]) -> float:
-    return timeit.timeit(lambda: [track_camera(view, CameraSettings(), {}) for view in views], number=1)
+# A child's peak memory starts at its parent's size, so the command is started from a small process.
+_METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)
+"""
 
 
 def rate_row(name: str, views: Sequence[View]) -> str:
-    boxes = sum(len(view.boxes) for view in views)
-    return f"| {name} | {boxes:,} | {boxes / seconds_to_track(views):,.0f} |"
+    boxes, began = sum(len(view.boxes) for view in views), time.process_time()
+    seconds = timeit.timeit(lambda: [track_camera(view, CameraSettings(), {}) for view in views], number=1)
+    return f"| {name} | {boxes:,} | {boxes / seconds:,.0f} | {boxes / (time.process_time() - began):,.0f} |"
 
 
 def looped(view: View, hours: float) -> Boxes:
@@ -57,13 +62,9 @@ def command_row(boxes: Boxes, hours: float, scratch: Path) -> str:
     mcmot.import_boxes(boxes, store=scratch / f"store-{hours}", frame_size=SIZE)
     began = timeit.default_timer()
     command = [sys.executable, "-m", "mcmot", "track", str(scratch / f"store-{hours}"), "--out", str(scratch / "out")]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    seconds = timeit.default_timer() - began
-    return (
-        f"| {hours:g} h | {len(boxes):,} | {seconds:.1f} | {len(boxes) / seconds:,.0f} | {usage.ru_maxrss / 1e6:.2f} |"
-    )
+    printed = subprocess.run([sys.executable, "-c", _METER, *command], check=True, capture_output=True, text=True)
+    seconds, (busy, kilobytes) = timeit.default_timer() - began, map(float, printed.stdout.split()[-2:])
+    return f"| {hours:g} h | {len(boxes):,} | {seconds:.1f} | {busy:.1f} | {kilobytes / 1e6:.2f} |"
 
 
 def tune_seconds(scratch: Path) -> float:
@@ -79,7 +80,7 @@ def main() -> None:
         detections = aicup(scratch, "train", "detections").views
         embedded = aicup(scratch, "train", "boxes", appearance="trained").views
         busiest = max(detections, key=lambda view: len(view.boxes))
-        seconds_to_track([busiest, embedded[0]])  # loads the kernels
+        rate_row("loading the kernels", [busiest, embedded[0]])
         rates = [
             rate_row("AI CUP `train` detections", detections),
             rate_row("its labelled boxes with simulated embeddings of 128 values", embedded),
@@ -98,19 +99,22 @@ def main() -> None:
         f"""
 # The speed of `learned` within a camera
 
+Clock times count whatever else the machine is doing; processor times hardly do.
+The load average at the end was {os.getloadavg()[0]:.1f}.
+
 ## The tracker alone
 
 All passes, with the kernels loaded. A short camera is one window and uses one core; a long one uses two.
 
-| input | boxes | boxes a second |
-|---|---|---|
+| input | boxes | boxes a second | boxes a second of processor time |
+|---|---|---|---|
 {newline.join(rates)}
 
 ## One long camera, through `mcmot track`
 
 The busiest `train` camera's detections in a loop, at 1 FPS. The time includes starting Python, reading and writing.
 
-| length | boxes | seconds | boxes a second | peak memory, GB |
+| length | boxes | seconds | processor seconds | peak memory, GB |
 |---|---|---|---|---|
 {newline.join(lengths)}
 
