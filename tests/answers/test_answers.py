@@ -53,6 +53,22 @@ def test_a_return_is_another_visit_but_a_spell_out_of_sight_is_not(boxes):
     ]
 
 
+def test_lone_sightings_an_hour_apart_are_two_visits():
+    found = journeys(read_boxes(table((1, "a", 0, 0, "car"), (1, "a", 3600, 3600, "car"))))
+    assert found["enter_time"].tolist() == [0, 3600]
+
+
+def test_a_slow_camera_beside_a_fast_one_sees_one_visit():
+    slow = [(1, "slow", second, second, "car") for second in range(0, 100, 20)]
+    found = journeys(read_boxes(table(*slow, (1, "fast", 30, 70, "car"))))
+    assert found[["camera", "boxes"]].values.tolist() == [["slow", 5], ["fast", 41]]
+
+
+def test_a_visit_at_an_intervals_start_is_counted_in_it():
+    found = counts(journeys(read_boxes(table((1, "a", 1, 1, "car"), (2, "a", 3, 3, "car")))), 0.2)
+    assert found.loc[found["count"] > 0, "start_time"].tolist() == [1, 3]
+
+
 def test_journeys_do_not_depend_on_the_order_of_rows(grid):
     assert journeys(grid.take(np.random.default_rng(0).permutation(len(grid)))).equals(journeys(grid))
 

@@ -134,6 +134,17 @@ def test_useless_embeddings_link_nothing(truth, embedding):
     assert np.isnan(joined(result).link_probability).all()
 
 
+def test_the_rounding_errors_of_equal_embeddings_link_nothing():
+    [view] = CameraGrid(seed=14, shape=(1, 1), vehicles=150).views()
+    look = unit_length(np.random.default_rng(0).normal(size=32))
+    views = with_columns([view, renamed(view, "other", 30)], embedding=lambda boxes: np.tile(look, (len(boxes), 1)))
+    assert spanning(linked(views)) == 0
+
+
+def test_a_reach_far_beyond_the_recordings_length_still_links(truth):
+    assert idf1(linked(truth, max_travel_seconds=86_400), truth) > 0.93
+
+
 @pytest.mark.parametrize("sizes", [(0,), (0, 0), (1,), (1, 1), (0, 1, 5), (4, 4), (1, 10_000, 10_000, 0)])
 @pytest.mark.filterwarnings("error")
 def test_cameras_with_few_boxes_or_none_work(truth, sizes):

@@ -21,12 +21,12 @@ def counts(journeys: pd.DataFrame, interval_seconds: float = 900, frames: Frames
     if not 0 < interval_seconds < np.inf:
         raise McmotError(f"--interval-seconds must be above 0, not {interval_seconds}.")
     keys = ["recording", "camera", "interval"]
-    began = journeys.assign(interval=journeys["enter_time"] // interval_seconds)
+    began = journeys.assign(interval=_interval(journeys["enter_time"].to_numpy(), interval_seconds))
     labels = pd.DataFrame({"label": list(journeys["label"].unique().sort_values()) or ["vehicle"]})
     if frames is None:
         watched = _every_interval(began, len(labels))
     else:
-        interval = frames.time.round(3) // interval_seconds
+        interval = _interval(frames.time.round(3), interval_seconds)
         watched = pd.DataFrame(dict(zip(keys, (frames.recording, frames.camera, interval), strict=True)))
     watched = watched.drop_duplicates().sort_values(keys)
     _check_size(len(watched) * len(labels))
@@ -39,7 +39,7 @@ def counts(journeys: pd.DataFrame, interval_seconds: float = 900, frames: Frames
 
 
 def origin_destination(journeys: pd.DataFrame) -> pd.DataFrame:
-    """Vehicles by the first and the last camera that saw them, over all recordings.
+    """Vehicles by the first and the last camera that they entered, over all recordings.
 
     Travel times, in seconds, run from leaving the one to entering the other; a vehicle seen once has none.
     """
@@ -82,6 +82,11 @@ def _summary(trips: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     times = trips.groupby(keys, observed=True)["travel_seconds"]
     quantiles = {name: times.quantile(share).round(1) for name, share in _QUANTILES.items()}
     return pd.DataFrame({"vehicles": times.size(), **quantiles}).reset_index()
+
+
+def _interval(time: np.ndarray, seconds: float) -> np.ndarray:
+    """The number of each time's interval. Plain `//` would put 0.6 s in the one from 0.4 to 0.6 s."""
+    return np.floor((time / seconds).round(9))
 
 
 def _every_interval(began: pd.DataFrame, labels: int) -> pd.DataFrame:

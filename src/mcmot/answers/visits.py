@@ -6,10 +6,10 @@ import pandas as pd
 from mcmot.answers.clocks import clock_offsets
 from mcmot.boxes import Boxes
 
-# A vehicle that one camera loses for longer than the first, and that another sees meanwhile, has left and come back.
-# After the second it has, whoever saw it.
+# A vehicle that one camera loses for longer than both of these, and that enters another meanwhile, has left it.
 _AWAY_SECONDS = 10
-_GONE_SECONDS = 120
+_AWAY_FRAMES = 2.5
+_GONE_SECONDS = 120  # after which it has left, whoever saw it
 
 
 def journeys(boxes: Boxes) -> pd.DataFrame:
@@ -41,8 +41,8 @@ def visit_of_box(boxes: Boxes) -> np.ndarray:
     order = np.lexsort((boxes.frame, *keys))
     keys, time = keys[:, order], _times(boxes)[order]
     same, gap = (np.diff(keys) == 0).all(axis=0), np.diff(time)
-    away = max(_AWAY_SECONDS, 2.5 * np.median(gap[same])) if same.any() else _AWAY_SECONDS
-    begins = np.r_[True, ~same | (gap > away)]
+    away = np.clip(_AWAY_FRAMES * _frame_seconds(boxes)[order], _AWAY_SECONDS, _GONE_SECONDS)
+    begins = np.r_[True, ~same | (gap > away[1:])]
     # Put the unbroken stretches of each vehicle in order of time, and join those that nothing comes between.
     enter, leave, keys = time[begins], time[np.roll(begins, -1)], keys[:, begins]
     by_time = np.lexsort((enter, *keys[1:]))
@@ -55,6 +55,14 @@ def visit_of_box(boxes: Boxes) -> np.ndarray:
 
 def _times(boxes: Boxes) -> np.ndarray:
     return boxes.frame - 1.0 if boxes.time is None else boxes.time
+
+
+def _frame_seconds(boxes: Boxes) -> np.ndarray:
+    """(N,) the shortest time between two frames of each box's camera."""
+    time, seconds = _times(boxes), np.empty(len(boxes))
+    for rows in boxes.camera_rows().values():
+        seconds[rows] = np.diff(np.unique(time[rows])).min(initial=np.inf)
+    return seconds
 
 
 def _visits(boxes: Boxes) -> pd.DataFrame:

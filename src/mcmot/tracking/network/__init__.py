@@ -45,8 +45,11 @@ def can_link(busy: Sequence[View]) -> bool:
 
 def likely_links(cameras: Sequence[Camera], settings: AcrossSettings, fitted: Network | None) -> Links:
     """Learn the recording's network, and follow it."""
-    network = learn_network(cameras, settings.max_travel_seconds, fitted)
-    return NO_LINKS if network is None else find_links(cameras, network, settings.max_travel_seconds)
+    # Lags are told apart in steps that grow with the reach, so a raised reach stops at the recording's length.
+    length = np.ptp([camera.visits.middle[[0, -1]] for camera in cameras])
+    reach = min(settings.max_travel_seconds, max(float(length), AcrossSettings().max_travel_seconds))
+    network = learn_network(cameras, reach, fitted)
+    return NO_LINKS if network is None else find_links(cameras, network, reach)
 
 
 def _with_ids(view: View, ids: np.ndarray, probability: np.ndarray) -> View:

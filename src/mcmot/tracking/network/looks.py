@@ -18,6 +18,7 @@ _LIGHT_NEIGHBOURS = 101  # tracks over which a camera's bias counts as steady
 _LIGHT_LAGS = 3
 _LIGHT_CORRELATION = 0.25
 _LIGHT_DIRECTIONS = 8
+_ROUNDING = 1e-4
 _SAMPLE = 20_000  # tracks, and boxes, that the space is fitted on
 _DIMENSIONS = 256
 _COHORT = 600
@@ -62,6 +63,8 @@ class Means:
         scatter = embedding[rows] - bias - place[rows] @ effect - means[track[rows]]
         if len(means) > _LIGHT_NEIGHBOURS:
             means -= uniform_filter1d(means, _LIGHT_NEIGHBOURS, axis=0)
+        # Rounding errors follow the boxes' sizes, and scaled to unit length they would pass for looks.
+        means[np.linalg.norm(means, axis=1) < _ROUNDING * np.linalg.norm(bias)] = 0
         return Means(means, bias, support, scatter)
 
 
