@@ -73,7 +73,7 @@ def reid(name: str) -> Row:
     return [backbone, recipe, done.best.number, *done.best.scores.values(), *done.test.values(), seconds]
 
 
-def road_scores(method: Any, min_score: float | None = None, **extract: Any) -> dict[str, float]:
+def road_scores(method: Any, min_score: float | None, **extract: Any) -> dict[str, float]:
     done = mcmot.extract(data("road/road.mp4"), store=FOLDER / "road-store", device="cpu", **extract)
     config = Config(method=method, defaults=CameraSettings(min_score=min_score, zones=(ROAD_ZONE,)))
     tracks = mcmot.track(done.store, features=done.features, config=config, out=FOLDER / "road-tracks")
@@ -87,7 +87,7 @@ def road() -> list[Row]:
     }
     embedders = (None, FOLDER / "balanced" / "best.safetensors")
     return [
-        [f"`{method}`", name, *(road_scores(method, embedder=one, **boxes)["idf1"] for one in embedders)]
+        [f"`{method}`", name, *(road_scores(method, None, embedder=one, **boxes)["idf1"] for one in embedders)]
         for method in ("learned", "buffer")
         for name, boxes in sources.items()
     ]
@@ -188,9 +188,9 @@ def page() -> str:
 Real crops of 567 vehicles, one in each of two cameras. Each run trains on 312 vehicles of `image_train`, from ImageNet
 weights, and picks its epoch on the other 55 ("held-out"; each crop is ranked against the other 109). "Test" is plain
 cosine ranking of the 200 queries against the gallery, once for each run. The settings of `balanced` were chosen on 120
-vehicles split from `image_train`, but the test was not wholly unseen: a first default at 128 px scored a rank-1 of 0.865
-on it, which prompted the comparison of sizes that led to 224 px. One seed, and 200 queries leave about 0.02 of sampling error. The time is for the whole call, on
-one thread.
+vehicles split from `image_train`, but the test was not wholly unseen: a first default at 128 px scored a rank-1 of
+0.865 on it, which prompted the comparison of sizes that led to 224 px. One seed, and 200 queries leave about 0.02 of
+sampling error. The time is for the whole call, on one thread.
 
 {table(["backbone", "recipe", *columns], [measured(name) for name in ("untrained", *REID_RUNS)])}
 

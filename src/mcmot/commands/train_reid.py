@@ -59,7 +59,7 @@ def train_reid(
         crops, test, origin = cut_crops(labelled, found), None, str(source)
     train, held_out = split_vehicles(crops, chosen.held_out, chosen.seed, origin)
     with gather_crew(device, workers, address, place) as crew:
-        start = starting_weights(chosen, init and str(init), on_gpu=crew.on_gpu)
+        start = starting_weights(chosen, None if init is None else str(init), on_gpu=crew.on_gpu)
         lesson = reid_lesson(start, train, held_out, chosen)
         folder = TrainingFolder.claim(place, lesson, overwrite=overwrite)
         if done := folder.finished():

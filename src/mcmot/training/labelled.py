@@ -88,9 +88,9 @@ def _clip_frames(clip: Clip, image_fps: float) -> tuple[Frames, float]:
         index = index_video(clip.location)
         time, seconds = index.time[index.packet_of_frame], index.seconds
         frame = in_file = np.arange(1, len(time) + 1)
-        first = next((picture() for _, picture in decode_frames(clip.location, index, frame)), None)
-        if first is None:
+        if (found := next(decode_frames(clip.location, index, frame), None)) is None:
             raise McmotError(f"Cannot read {clip.location}: none of its frames can be decoded.")
+        first = found[1]()
     bare = Frames.without_pixels(clip.recording, clip.camera, frame, time, first.shape[1::-1])
     files = text_column([str(file.location) for file in clip.files])
     return replace(bare, source=files[np.arange(len(frame)) % len(files)], source_frame=in_file), seconds
