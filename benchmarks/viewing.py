@@ -17,6 +17,7 @@ import mcmot
 from benchmarks.reference import shared_folder, write_results
 from mcmot.boxes import Boxes
 from mcmot.columns import repeated_text
+from mcmot.commands.render import render as render_video
 from mcmot.config import Config
 from mcmot.footage import read_pixels
 from mcmot.frames import Frames
@@ -28,7 +29,6 @@ from mcmot.views import split_views
 
 SIZE, FPS = (960, 540), 25
 RECORDINGS, CAMERAS, SECONDS_APART = 15, 8, 30
-REPEATS = 3
 
 
 def road_tracks(folder: Path, *, every: int = 1, recordings: int = 1, cameras: int = 1) -> Tracks:
@@ -97,20 +97,17 @@ def own_frames(tracks: Tracks) -> Iterator[np.ndarray]:
 
 
 def own_render(tracks: Tracks, out: Path) -> None:
-    mcmot.render(tracks, out=out, overwrite=True)
+    render_video(tracks, out=out, overwrite=True)
 
 
 def render_rows(folder: Path, every: int) -> Iterator[str]:
     tracks, out = road_tracks(folder, every=every), folder / "video.mp4"
     for name, render, drawn in (("plain OpenCV", plain_render, plain_frames), ("mcmot", own_render, own_frames)):
-        seconds = []
-        for _ in range(REPEATS):
-            began = time.perf_counter()
-            render(tracks, out)
-            seconds.append(time.perf_counter() - began)
+        began = time.perf_counter()
+        render(tracks, out)
+        rate = len(tracks.frames) / (time.perf_counter() - began)
         video = cv2.VideoCapture(str(out))
         quality = np.mean([cv2.PSNR(pixels, video.read()[1]) for pixels in drawn(tracks)])
-        rate = len(tracks.frames) / np.median(seconds)
         yield f"| {FPS // every} FPS | {name} | {rate:.0f} | {quality:.1f} | {out.stat().st_size / 1e6:.1f} |"
 
 
@@ -139,7 +136,8 @@ The time is that of the whole command `mcmot report --labels`, with its pictures
 
 The plain loop reads with `cv2.VideoCapture`, draws boxes, ids and trails, and writes with `cv2.VideoWriter`. It writes
 MPEG-4 part 2, which browsers do not play, because OpenCV's wheels have no H.264 encoder.
-Speed is the median of {REPEATS} runs. Quality is the mean PSNR of the file's frames against those that were drawn.
+Speed is of one run over the whole clip, so a difference under a tenth is noise.
+Quality is the mean PSNR of the file's frames against those that were drawn.
 
 | tracks at | renderer | frames a second | quality, dB | MB |
 |---|---|---|---|---|

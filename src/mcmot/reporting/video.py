@@ -28,7 +28,7 @@ _SLOWEST_FPS, _FASTEST_FPS = 4, 60
 # A camera's last frame stays up for this many of its periods.
 _HOLD = 1.5
 _SEAM = (84, 66, 54)
-_ENCODER = {"preset": "ultrafast", "crf": "19", "x264-params": "colormatrix=smpte170m"}
+_ENCODER = {"preset": "ultrafast", "crf": "17.5", "x264-params": "colormatrix=smpte170m"}
 
 
 def write_video(views: Sequence[View], config: Config, file: Location, width: int | None, speed: float | None) -> None:
