@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 
 from mcmot.errors import DamagedError, McmotError
 
-_URI = re.compile(r"(?P<scheme>[a-z][a-z0-9+.-]+)://(?P<host>[^/?]*)(?P<path>[^?]*)(?P<options>\?.*)?", re.DOTALL)
+_URI = re.compile(r"(?P<scheme>[a-zA-Z][a-zA-Z0-9+.-]+)://(?P<host>[^/?]*)(?P<path>[^?]*)(?P<options>\?.*)?", re.DOTALL)
 # A user and a password, where what follows the colon is no port; or a secret among the options.
 _CREDENTIALS = re.compile(r"^[^/]*//[^/?@:]*:(?![0-9]{1,5}/)[^?]*@|[?&][\w-]*(sig|secret|token|passw|key)[\w-]*=", re.I)
 _DRAFT = re.compile(r"\.[0-9a-f]{32}\.draft")
@@ -49,7 +49,7 @@ class Location:
         if isinstance(place, Location):
             return place
         uri = _URI.fullmatch(os.fspath(place))
-        if uri is None or uri["scheme"] == "file":
+        if uri is None or uri["scheme"].lower() == "file":
             return Location(
                 Path(os.path.normpath(Path(uri["path"] if uri else place).expanduser().absolute())).as_posix()
             )
@@ -58,7 +58,7 @@ class Location:
                 "A URI must not hold credentials, because logs and manifests repeat it. Put them where the storage's "
                 "own tools look: for S3, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or ~/.aws/credentials."
             )
-        return Location(uri["path"].rstrip("/"), f"{uri['scheme']}://{uri['host']}", uri["options"] or "")
+        return Location(uri["path"].rstrip("/"), f"{uri['scheme'].lower()}://{uri['host']}", uri["options"] or "")
 
     def __str__(self) -> str:
         return self.root + self.path + self.options
@@ -138,6 +138,8 @@ class Location:
     def _parsing(self) -> Iterator[None]:
         try:
             yield
+        except MemoryError as error:  # The file may well be sound.
+            raise McmotError(f"Cannot read {self}: there is too little memory.") from error
         except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
             raise DamagedError(f"{self} is not a readable Parquet file: {error}") from error
 

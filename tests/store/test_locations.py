@@ -8,6 +8,7 @@ from mcmot.locations import Location
     "uri",
     [
         "s3://AKIA:hunter2@bucket/store",
+        "S3://AKIA:hunter2@bucket/store",
         "s3://AKIA:hun/ter2@bucket/store",
         "abfs://:hunter2@account.blob.core.windows.net/container",
         "abfs://container@account.dfs.core.windows.net/store?sv=1&sig=hunter2",

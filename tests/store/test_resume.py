@@ -116,3 +116,17 @@ def test_a_camera_of_many_files_has_the_tracks_of_the_same_frames_in_one_file(tm
         tables.append(mcmot.track(store, out=tmp_path / f"{footage}-tracks").to_pandas())
     assert tables[1].equals(tables[0])
     assert list(tables[1].id) == [1] * 9
+
+
+def test_footage_that_comes_again_under_another_name_is_reported(tmp_path, extract, cli):
+    extract()
+    command = ["extract", tmp_path / "footage", "--store", tmp_path / "extracted", "--detector=demo", "--embedder=none"]
+    assert "twice" not in cli(*command)[2]
+    assert "now has 3 file(s) twice" in cli(*command, "--recording", "monday")[2]
+
+
+def test_a_camera_with_no_date_begins_with_a_recording_whose_others_have_one(tmp_path, extract):
+    extract(recording="monday")
+    (tmp_path / "dated.csv").write_text("recording,camera,path,start\nmonday,d,footage/a.mp4,2026-03-01T08:00:00\n")
+    mcmot.extract(tmp_path / "dated.csv", store=tmp_path / "extracted", detector="demo", embedder="none")
+    assert [view.frames.time[0] for view in open_features(tmp_path / "extracted").read("monday")] == [0] * 4

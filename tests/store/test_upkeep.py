@@ -1,6 +1,9 @@
 import os
 import time
+from unittest.mock import Mock
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import mcmot
@@ -22,7 +25,7 @@ def age(folder, seconds):
 
 def stop_before_publishing(monkeypatch, store, table):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(importing, "publish", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        patch.setattr(importing, "publish", Mock(side_effect=KeyboardInterrupt))
         mcmot.import_boxes(table, store=store, frame_size=(96, 64))
 
 
@@ -106,3 +109,18 @@ def test_prune_spares_what_a_job_takes_up_while_the_user_is_asked(store, boxes):
     assert len(mcmot.store_prune(store)) == 2
     assert not mcmot.store_prune(store, confirm=lambda _: mcmot.import_boxes(boxes(), store=store, frame_size=(96, 64)))
     assert not mcmot.store_verify(store).faults
+
+
+def test_a_folder_of_files_that_prune_would_take_for_shards_does_not_become_a_store(tmp_path, boxes):
+    (tmp_path / "detections").mkdir()
+    (tmp_path / "detections" / f"{'a' * 32}.parquet").touch()
+    with pytest.raises(mcmot.McmotError, match="named like a store's"):
+        mcmot.import_boxes(boxes(), store=tmp_path, frame_size=(96, 64))
+
+
+def test_verify_keeps_a_shard_that_it_has_no_memory_to_read(store, monkeypatch):
+    before = files(store)
+    monkeypatch.setattr(pq.ParquetFile, "read", Mock(side_effect=pa.ArrowMemoryError))
+    with pytest.raises(mcmot.McmotError, match="too little memory"):
+        mcmot.store_verify(store)
+    assert files(store) == before

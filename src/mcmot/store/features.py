@@ -70,8 +70,9 @@ class FeatureSet:
     def read(self, recording: str, *, embeddings: bool = True) -> list[View]:
         """A recording's cameras in natural order, with boxes in canonical order."""
         sources = self.by_recording[recording]
-        began = min(source.start for source in sources) if sources[0].dated else 0.0
-        views = (read_camera(self.store, own, began, embeddings) for own in by_camera(sources).values())
+        began = min((source.start for source in sources if source.dated), default=0.0)
+        cameras = by_camera(sources).values()
+        views = (read_camera(self.store, own, began if own[0].dated else 0.0, embeddings) for own in cameras)
         return [view for view in views if view is not None]
 
     def check(self, config: Config) -> list[str]:

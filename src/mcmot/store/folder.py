@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 import pyarrow.fs as pafs
 
@@ -42,6 +42,11 @@ class Store:
                     f"The store {folder} has format version {version}, and this mcmot reads {FORMAT_VERSION}. "
                     "Upgrade mcmot."
                 )
+        elif any(map(cls(folder).files, get_args(Kind))) and not marker.exists():  # A job may just have made it.
+            raise McmotError(
+                f"{folder} has no {MARKER}, but holds files that are named like a store's, which `store prune` "
+                "would take for its own. Give --store another folder."
+            )
         return cls(folder)
 
     @classmethod

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from mcmot.store.folder import Store
-from mcmot.store.manifest import Part, by_camera, current_sources, replaced, write_part
+from mcmot.store.manifest import Part, Source, by_camera, current_sources, replaced, write_part
 
 log = logging.getLogger(__name__)
 
@@ -23,4 +23,19 @@ def publish(store: Store, part: Part, manifests: Sequence[Part]) -> None:
         what = old.path or "the table imported before"
         log.warning(f"Camera {old.camera} of recording {old.recording} in `{part.name}` no longer reads {what}.")
     if changed:
+        _note_doubles(part, [source for sources in older.values() for source in sources])
         write_part(store, "manifests", Part(part.name, part.recipe, changed))
+
+
+def _note_doubles(part: Part, older: Sequence[Source]) -> None:
+    """Footage that comes again under another name, as after a folder is renamed, would be counted twice."""
+    cameras = by_camera(part.sources)
+    fresh = {source.fingerprint: source for source in part.sources if source.path and any(source.detections)}
+    doubles = [old for old in older if old.fingerprint in fresh and (old.recording, old.camera) not in cameras]
+    if doubles:
+        old = doubles[0]
+        log.warning(
+            f"`{part.name}` now has {len(doubles):,} file(s) twice: {fresh[old.fingerprint].path} is also camera "
+            f"{old.camera} of recording {old.recording}. To keep only the new names, run this again with --features "
+            f"and a new name, which reuses the shards; then `mcmot store prune --drop {part.name}`."
+        )
