@@ -72,6 +72,14 @@ def test_a_parked_vehicle_keeps_one_id_and_is_not_dropped(confidence, traffic):
     assert len(set(parked.id)) == 1
 
 
+def test_a_faint_parked_vehicle_that_flickers_is_not_dropped():
+    rng = np.random.default_rng(0)
+    rows = [(frame, *(PARKED + rng.normal(0, 1, 4)), 0.3) for frame in range(1, 201) if rng.random() < 0.7]
+    tracks = track(camera(rows + passing(200)))
+    parked = tracks.take((tracks.xywh[:, 1] > 450) & ~tracks.filled)
+    assert (len(parked), len(set(parked.id))) == (len(rows), 1)
+
+
 def test_a_waiting_vehicle_keeps_its_id_behind_a_bus():
     rows = [(frame, *PARKED, 0.9) for frame in range(1, 81) if not 30 < frame <= 55]
     bus = [(frame, 760, 440, 450, 230, 0.9) for frame in range(31, 56)]
@@ -79,6 +87,13 @@ def test_a_waiting_vehicle_keeps_its_id_behind_a_bus():
     for longest, ids in ((90, 1), (10, 2)):
         tracks = track(view, max_gap_seconds=longest)
         assert len(set(tracks.id[(tracks.xywh[:, 1] == 500) & ~tracks.filled])) == ids
+
+
+@pytest.mark.parametrize(("seconds", "ids"), [(60, [1] * 10), (86_400, [1] * 5 + [2] * 5)])
+def test_no_track_spans_a_long_break_in_the_footage(seconds, ids):
+    view = camera([(frame, *PARKED, 0.9) for frame in range(1, 11)])
+    time = view.frames.time + seconds * (view.frames.frame > 5)
+    assert track(replace(view, frames=replace(view.frames, time=time))).id.tolist() == ids
 
 
 def test_a_vehicle_seen_once_with_high_confidence_is_kept():

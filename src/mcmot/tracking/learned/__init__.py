@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from mcmot.config import CameraSettings
+from mcmot.tracking.learned.breaks import cut_at_breaks
 from mcmot.tracking.learned.models import Refinement, shipped
 from mcmot.tracking.learned.scene import Scene
 from mcmot.tracking.learned.tracker import Tracker
@@ -26,4 +27,5 @@ def track_camera(view: View, settings: CameraSettings, models: Mapping[str, byte
 
     windows = plan_windows(view, settings.max_gap_seconds)
     with ThreadPoolExecutor(_THREADS) as pool:
-        return stitch(view, windows, pool.map(track_window, windows))
+        tracked = stitch(view, windows, pool.map(track_window, windows))
+    return cut_at_breaks(tracked, settings.max_gap_seconds)

@@ -9,7 +9,7 @@ from mcmot.tracking.learned.scene import Scene
 
 _DOUBLE_OVERLAP = 0.6
 _LASTING_SECONDS = 30
-_LASTING_SHARE = 0.85
+_LASTING_SHARE = 0.5
 _BOX_FIELDS = ("score", "size", "edge", "wide", "tall", "own_wide", "own_tall", "room", "hidden")
 _TRAIL_FIELDS = ("probability", "count", "seconds", "speed", "score")
 
@@ -60,7 +60,7 @@ def doubles(scene: Scene) -> np.ndarray:
 
 
 def lasting(scene: Scene, chains: Chains) -> np.ndarray:
-    """(N,) which boxes belong to a track that was seen in nearly every frame for a long time."""
+    """(N,) which boxes belong to a track that was seen in most frames for a long time."""
     track, step = chains.track, scene.boxes["step"]
     first, last = np.full(track.max() + 1, step[-1]), np.zeros(track.max() + 1, np.int64)
     np.minimum.at(first, track, step)
