@@ -44,7 +44,6 @@ SWIN_T = "swin_tiny_patch4_window7_224.ms_in1k"
 MOBILENET = "MobileNetV3-small, 128 px"
 REID_RUNS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "balanced": ("MobileNetV3-small, 224 px", "`balanced` (the default)", {}),
-    "balanced-128": (MOBILENET, "`balanced`", {"size": 128}),
     "paper": (MOBILENET, "`paper`", {"recipe": "paper", "size": 128}),
     "swin": ("Swin-T, 128 px", "`balanced`, cut to 6 epochs", {"backbone": SWIN_T, "size": 128, "epochs": 6}),
 }
@@ -194,8 +193,9 @@ sampling error. The time is for the whole call, on one thread.
 
 {table(["backbone", "recipe", *columns], [measured(name) for name in ("untrained", *REID_RUNS)])}
 
-Swin-T has a fifth of the epochs and a third of its usual pixels, so it is compared at a like cost on a CPU, and not at
-its best. The recipes are compared at 128 px to save time.
+Swin-T has a fifth of the epochs and a third of its usual pixels, to fit a few minutes of one core, so it is not at its
+best. `paper` runs at 128 px for the same reason, as its triplets take three times the images an epoch. The rows
+therefore compare what about equal CPU time buys. At equal size the two recipes were within the sampling error.
 
 ## The trained embedder on another road
 
