@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -178,3 +180,19 @@ def test_a_misspelt_class_is_named(caplog, monkeypatch):
     assert not caplog.text
     resolve_detector(ExtractSettings(detector="demo", classes=[*DEMO.classes, "truk"]))
     assert "no class named 'truk'." in caplog.text
+
+
+def test_lanes_that_start_together_in_a_new_process_do_not_deadlock(models):
+    code = """
+import sys, threading, numpy as np
+from mcmot.config import ExtractSettings
+from mcmot.models.embedder import load_embedder
+embedder, together = load_embedder(ExtractSettings(embedder="demo")), threading.Barrier(8)
+sys.setswitchinterval(1e-6)
+def lane():
+    together.wait()
+    print(len(embedder.embed([np.zeros((9, 9, 3), np.uint8)])), end="")
+for _ in range(8):
+    threading.Thread(target=lane).start()
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=120) == "1" * 8

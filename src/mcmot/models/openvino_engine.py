@@ -6,6 +6,7 @@ of them there are.
 
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import cv2
@@ -13,13 +14,14 @@ import numpy as np
 import openvino as ov
 from openvino.preprocess import ColorFormat, PrePostProcessor
 
-from mcmot.boxes import unit_length
+from mcmot.boxes import to_xywh, unit_length
 from mcmot.models.cache import Weights
 from mcmot.models.conversion import converted, precision_options
 from mcmot.models.detection import PAD_GREY, SAME_VEHICLE_IOU, Detector, Found
 
 # Several actors may share a machine, so none may pin its threads to the first cores.
 _SHARING = {"ENABLE_CPU_PINNING": False, "ENABLE_HYPER_THREADING": True}
+_FIRST_USE = threading.Lock()
 
 
 class _Network:
@@ -28,17 +30,19 @@ class _Network:
     def __init__(self, weights: Weights, lanes: int) -> None:
         self._weights, self._lanes = weights, lanes
         self._compiled: dict[tuple[int, ...], Any] = {}
-        self._lock, self._of_lane = threading.Lock(), threading.local()
+        self._of_lane = threading.local()
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
         """The output for (B, H, W, 3) uint8. It is valid until this thread's next call."""
         requests = vars(self._of_lane)
-        if images.shape not in requests:
-            with self._lock:
+        is_first = images.shape not in requests
+        # OpenVINO's bindings fill their tables on first use, and deadlock if two threads get there together.
+        with _FIRST_USE if is_first else nullcontext():
+            if is_first:
                 if images.shape not in self._compiled:
                     self._compiled[images.shape] = self._compile(images.shape)
-            requests[images.shape] = self._compiled[images.shape].create_infer_request()
-        return requests[images.shape].infer(images, share_inputs=True, share_outputs=True)[0]
+                requests[images.shape] = self._compiled[images.shape].create_infer_request()
+            return requests[images.shape].infer(images, share_inputs=True, share_outputs=True)[0]
 
     def _compile(self, shape: tuple[int, ...]) -> Any:
         core = ov.Core()
@@ -79,7 +83,7 @@ class OpenVinoEngine:
         scaled = cv2.resize(image, box.scaled)
         canvas = cv2.copyMakeBorder(scaled, top, bottom, left, right, cv2.BORDER_CONSTANT, value=(PAD_GREY,) * 3)
         _, corners, score, label = self._detector.candidates(self.detector_network(canvas[None]), np)
-        xywh = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]).astype(np.float64)
+        xywh = to_xywh(corners).astype(np.float64)
         keep = np.asarray(cv2.dnn.NMSBoxes(xywh, score, 0, SAME_VEHICLE_IOU), np.int64)
         return self._detector.found(corners[keep], score[keep], label[keep], box)
 
