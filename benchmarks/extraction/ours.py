@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from benchmarks.extraction.cases import Case
+from mcmot.boxes import to_xywh
 from mcmot.extraction.plan import make_plan
 from mcmot.extraction.tasks import Job
 from mcmot.extraction.worker import ShardWorker
@@ -37,7 +38,7 @@ class Steady:
         self._case = case
         if case.given_corners:
             corners, detect = np.array(case.given_corners, float), self.engine.detect
-            xywh = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
+            xywh = to_xywh(corners)
             self.engine.detect = lambda held: [
                 Found(xywh, np.ones(len(xywh)), ["car"] * len(xywh)) for _ in detect(held)
             ]

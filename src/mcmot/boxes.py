@@ -107,6 +107,11 @@ def unit_length(vectors: np.ndarray) -> np.ndarray:
     return (vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)).astype(np.float32, copy=False)
 
 
+def to_xywh(corners: np.ndarray) -> np.ndarray:
+    """(N, 4) boxes as x, y, w, h, from their left, top, right and bottom edges."""
+    return np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
+
+
 def edge_distance(xywh: np.ndarray, frame_size: np.ndarray) -> np.ndarray:
     """How near each box comes to the frame's edge, as a fraction of the frame. `frame_size` is (2,) or (N, 2)."""
     corner, size = xywh[:, :2], xywh[:, 2:]

@@ -102,6 +102,14 @@ def live_nodes() -> list[dict[str, Any]]:
     return [node for node in ray.nodes() if node["Alive"]]
 
 
+def on_this_node() -> Any:
+    """The scheduling strategy that keeps an actor on the caller's node."""
+    import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    return NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+
+
 def autoscaler_nodes() -> list[dict[str, float]]:
     """The resources of every node that a cluster from `ray up` has at its largest; else nothing.
 

@@ -12,9 +12,8 @@ import ray
 from ray import cloudpickle
 from ray.data import ActorPoolStrategy
 from ray.data._internal.execution.streaming_executor import StreamingExecutor
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from mcmot.cluster import Vacancy
+from mcmot.cluster import Vacancy, on_this_node
 from mcmot.extraction.actor import ShardActor
 from mcmot.extraction.placement import Placement
 from mcmot.extraction.tasks import Job, Outcome, ShardTask
@@ -28,7 +27,7 @@ def run_on_ray(
     # Else Ray Data starts an actor to collect usage figures, and asks a Prometheus server on this machine for more.
     os.environ["RAY_DATA_USAGE_DISABLED"] = "1"
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
-    on_driver = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    on_driver = on_this_node()
     tries = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1, scheduling_strategy=on_driver)(Tries).remote()
     model_files = [ray.put(weights.contents()) for weights in job.models]
     items = [{"task": cloudpickle.dumps(task).hex()} for task in tasks]

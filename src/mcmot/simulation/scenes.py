@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from mcmot.boxes import Boxes
+from mcmot.boxes import Boxes, to_xywh
 from mcmot.columns import repeated_text
 from mcmot.errors import McmotError
 from mcmot.frames import Frames
@@ -101,7 +101,7 @@ def _on_frames(
     step = np.searchsorted(timing.exposure, marks.exposure)[row] + np.arange(len(row)) - (copies.cumsum() - copies)[row]
     corners = marks.corners[row] + rng.normal(0, flicker, (len(row), 4)) * sides(marks.corners)[row]
     corners = corners.clip(0, np.tile(frames.size[0], 2))
-    xywh = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
+    xywh = to_xywh(corners)
     if mirror:
         xywh[:, 0] = frames.size[0, 0] - corners[:, 2]
     boxes = Boxes(

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from mcmot.boxes import Boxes
+from mcmot.boxes import Boxes, to_xywh
 from mcmot.columns import repeated_text
 from mcmot.errors import McmotError
 from mcmot.simulation.camera import Camera
@@ -76,7 +76,7 @@ class Town:
 
     def _label(self, name: str) -> Boxes:
         found = sight(self.traffic, self.cameras[name], self.scenery.obstacles)
-        xywh = np.hstack([found.whole[:, :2], found.whole[:, 2:] - found.whole[:, :2]]).round(1)
+        xywh = to_xywh(found.whole).round(1)
         shows = (xywh[:, 2:].min(axis=1) >= _MIN_PIXELS) & (found.in_frame >= _MIN_IN_FRAME)
         instant, vehicle = self.traffic.instant[found.row], self.traffic.vehicle[found.row]
         boxes = Boxes(

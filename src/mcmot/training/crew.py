@@ -10,7 +10,15 @@ from typing import Any
 import cv2
 import torch
 
-from mcmot.cluster import autoscaler_nodes, check_shared, live_nodes, named_cluster, ray_is_running, ray_session
+from mcmot.cluster import (
+    autoscaler_nodes,
+    check_shared,
+    live_nodes,
+    named_cluster,
+    on_this_node,
+    ray_is_running,
+    ray_session,
+)
 from mcmot.errors import McmotError
 from mcmot.extraction.placement import Nodes
 from mcmot.locations import Location
@@ -83,10 +91,8 @@ def _train_on_ray(crew: Crew, lesson: Lesson, folder: TrainingFolder) -> None:
     from ray.train import FailureConfig, RunConfig, ScalingConfig
     from ray.train.torch import TorchTrainer
     from ray.util.queue import Queue
-    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-    on_driver = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    messages = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": on_driver})
+    messages = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": on_this_node()})
     trainer = TorchTrainer(
         _work,
         train_loop_config={"crew": crew, "lesson": ray.put(lesson), "folder": folder, "messages": messages},
