@@ -31,7 +31,8 @@ def frames_of(footage: Path, *, skip_conversion: bool = False) -> Iterator[np.nd
     rate = video.get(cv2.CAP_PROP_FPS)
     while video.grab():
         is_wanted = number / rate >= tick
-        image = video.retrieve()[1] if is_wanted or not skip_conversion else None
+        if is_wanted or not skip_conversion:
+            image = video.retrieve()[1]
         if is_wanted:
             tick += 1
             yield image

@@ -58,7 +58,9 @@ class Boxes(Columns):
             for name in ("recording", "camera", "label")
             if name in present
         }
-        numbers = {name: np.asarray(table[name], kind) for name, kind in _NUMBERS.items() if name in present}
+        numbers: dict[str, np.ndarray] = {
+            name: np.asarray(table[name], kind) for name, kind in _NUMBERS.items() if name in present
+        }
         return cls(
             frame=np.asarray(table["frame"], np.int64),
             xywh=np.column_stack([np.asarray(table[name], np.float64) for name in BOX]),

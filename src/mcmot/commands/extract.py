@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from mcmot.cluster import named_cluster, ray_is_running
 from mcmot.columns import natural_key
-from mcmot.config import Config, load_config, with_flags
+from mcmot.config import Config, ExtractSettings, load_config, with_flags
 from mcmot.config.fit import check_fit
 from mcmot.errors import McmotError
 from mcmot.extraction.job import Extraction, run_job
@@ -72,7 +72,7 @@ def extract(
     if "image_fps" not in config.extract.model_fields_set and (rate := declared_image_fps(clips)):
         log.info(f"The images run at {rate:g} FPS, as seqinfo.ini says.")
         config = with_flags(config, image_fps=rate)
-    settings = config.extract
+    settings = _with_whole_paths(config.extract)
     finder = None if boxes is not None else Detector.of(resolve_detector(settings), settings)
     job = Job(target, settings, finder, resolve_embedder(settings), device)
     if settings.parts and job.embedder is None:
@@ -86,3 +86,10 @@ def extract(
     log.info(f"Footage: {len(cameras)} camera(s) in {len({name for name, _ in cameras})} recording(s).")
     with ExitStack() as stack:
         return run_job(Runner(job, clips, actors, address, wait_seconds, stack), features, boxes, dry_run)
+
+
+def _with_whole_paths(settings: ExtractSettings) -> ExtractSettings:
+    """The store records its models for later commands, which may run in another folder."""
+    given = {"detector": settings.detector, "embedder": settings.embedder}
+    files = {key: Location.of(name) for key, name in given.items() if name.lower() not in ("demo", "none", "swinreid")}
+    return settings.model_copy(update={key: str(file) for key, file in files.items() if file.exists()})

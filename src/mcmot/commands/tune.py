@@ -9,7 +9,8 @@ from importlib import import_module
 from mcmot.boxes import Boxes
 from mcmot.cluster import named_cluster, ray_is_running
 from mcmot.commands.evaluate import labels_name
-from mcmot.config import Config, Fitted, Method, load_config, with_flags
+from mcmot.config import Config, ExtractSettings, Fitted, Method, load_config, with_flags
+from mcmot.config.extraction import GIVEN_BOXES
 from mcmot.digests import digest
 from mcmot.errors import McmotError
 from mcmot.formats import Table, read_truth
@@ -66,6 +67,7 @@ def tune(
     _check_unedited(folder, config)
     feature_set = open_features(store, features)
     feature_set.check(start)
+    start = _with_extraction(start, feature_set)
     recordings, left_out = _labelled_recordings(feature_set, labels)
 
     plug_in = import_module(f"mcmot.search.{start.method}")
@@ -81,6 +83,16 @@ def tune(
             search.note("The starting config was itself tuned. If that was on these labels, nothing is truly held out.")
         plug_in.tune(search, searched)
     return write_results(search, start, feature_set.has_parts, folder)
+
+
+def _with_extraction(config: Config, features: FeatureSet) -> Config:
+    """Tuned settings hold for the models and sampling that made the store, so `run --config` must use those."""
+    if features.settings is None:
+        return config
+    made_with = features.settings.model_dump(exclude_none=True)
+    if made_with["detector"] == GIVEN_BOXES:
+        del made_with["detector"]
+    return config.model_copy(update={"extract": ExtractSettings(**made_with)})
 
 
 def _check_unedited(folder: Location, config: Place | Config | None) -> None:

@@ -4,6 +4,8 @@ from pydantic import Field, field_validator
 
 from mcmot.config.section import Section
 
+# What a feature set records as its detector after `extract --boxes`.
+GIVEN_BOXES = "given boxes"
 VEHICLE_CLASSES = ("car", "truck", "bus", "van", "lorry", "motorcycle", "motorbike", "vehicle")
 
 

@@ -11,7 +11,7 @@ def check_fit(config: Config, cameras: Sequence[str], embedder: str | None, hold
     if config.cameras and not set(config.cameras) & set(cameras):
         raise McmotError(
             f"The config names cameras {listed(list(config.cameras))}, but {holder} has {listed(cameras)}. "
-            "Rename them in the config, or move the settings under `defaults`."
+            "Give a lone video its name with --camera, rename them in the config, or move the settings to `defaults`."
         )
     fitted = config.fitted.embedder
     if fitted is not None and fitted.rpartition("@")[2] != (embedder or "").rpartition("@")[2]:

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from mcmot.boxes import MAX_EDGE_MARGIN, Boxes
+from mcmot.config.extraction import GIVEN_BOXES
 from mcmot.digests import digest
 from mcmot.errors import McmotError
 from mcmot.extraction.given_boxes import deal_boxes
@@ -43,7 +44,7 @@ class Plan:
 def recipe_of(job: Job) -> Recipe:
     embedder = job.embedder
     identity = digest(_detection(job), embedder and embedder.digest)
-    settings = job.settings.model_dump(mode="json") | ({} if job.detector else {"detector": "given boxes"})
+    settings = job.settings.model_dump(mode="json") | ({} if job.detector else {"detector": GIVEN_BOXES})
     return Recipe(identity, embedder.identity if embedder else None, settings)
 
 
@@ -77,7 +78,9 @@ def make_plan(
     given: dict[int, Boxes] = {}
     if boxes is not None:
         order = sorted(new, key=starts.__getitem__)
-        dealt = deal_boxes(boxes, job.store, *([column[n] for n in order] for column in (clips, keys, surveys)))
+        dealt = deal_boxes(
+            boxes, job.store, [clips[n] for n in order], [keys[n] for n in order], [surveys[n] for n in order]
+        )
         given = dict(zip(order, dealt, strict=True))
 
     sources, tasks, stale = [], [], {}

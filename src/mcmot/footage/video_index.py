@@ -57,7 +57,7 @@ class VideoIndex:
 
     @staticmethod
     def from_arrow(table: pa.Table) -> "VideoIndex":
-        columns = {name: np.asarray(table[name]) for name in _COLUMNS}
+        columns: dict[str, Any] = {name: np.asarray(table[name]) for name in _COLUMNS}
         return VideoIndex(**columns, **json.loads(table.schema.metadata[_FACTS]))
 
 

@@ -34,7 +34,7 @@ class _Network:
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
         """The output for (B, H, W, 3) uint8. It is valid until this thread's next call."""
-        requests = vars(self._of_lane)
+        requests: dict[Any, Any] = vars(self._of_lane)
         is_first = images.shape not in requests
         # OpenVINO's bindings fill their tables on first use, and deadlock if two threads get there together.
         with _FIRST_USE if is_first else nullcontext():
