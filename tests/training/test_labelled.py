@@ -95,3 +95,19 @@ def test_no_vehicle_is_both_trained_on_and_held_out(short_town, labels):
     crops = cut_crops(labelled_from(short_town / "town", labels, fps=0.25), None)
     train, held_out = split_vehicles(crops, 0.3, 0, "town")
     assert len(train) > len(held_out) > 0 and not set(train.vehicle) & set(held_out.vehicle)
+
+
+def test_images_are_sampled_at_the_rate_that_their_sequence_declares(tmp_path):
+    (tmp_path / "seq" / "img1").mkdir(parents=True)
+    (tmp_path / "seq" / "seqinfo.ini").write_text("[Sequence]\nframeRate=3\n")
+    for frame in range(1, 7):
+        cv2.imwrite(str(tmp_path / "seq" / "img1" / f"{frame:06}.jpg"), np.zeros((32, 32, 3), np.uint8))
+    table = pd.DataFrame({"frame": range(1, 7), "id": 1, "x": 5, "y": 5, "w": 20, "h": 20})
+    assert list(labelled_from(tmp_path / "seq", table).frames.frame) == [1, 4]
+    assert list(labelled_from(tmp_path / "seq", table, image_fps=2).frames.frame) == [1, 3, 5]
+
+
+def test_a_broken_video_is_named_with_its_folder(tmp_path, labels):
+    (tmp_path / "park.mp4").touch()
+    with pytest.raises(McmotError, match=f"{tmp_path}/park.mp4: .* empty. Mend it"):
+        labelled_from(tmp_path, labels)

@@ -18,7 +18,9 @@ from mcmot import McmotError
 from mcmot.config import ExtractSettings
 from mcmot.models.reid import ReidNetwork, load_reid
 from mcmot.models.resolving import resolve_embedder
+from mcmot.outputs import claim_folder
 from mcmot.training.crew import Crew, plan_crew
+from mcmot.training.folder import BEST
 from mcmot.training.reid import ReidLearner
 from mcmot.training.settings import REID_RECIPES, ReidRecipe, load_recipe
 
@@ -103,6 +105,19 @@ def test_a_finished_training_is_kept_unless_it_may_be_overwritten(trained, crops
     assert (
         len(mcmot.train_reid(crops, out=out, init=tiny_network, overwrite=True, **SHORT | {"epochs": 1}).history) == 2
     )
+
+
+def test_overwriting_keeps_the_starting_weights_until_an_epoch_replaces_them(
+    crops, tiny_network, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(Crew, "train", lambda *_: sys.exit())
+    best = shutil.copy(tiny_network, str(claim_folder(tmp_path, [BEST, "training.json"]) / BEST))
+    (tmp_path / "training.json").write_text("{}")
+    with pytest.raises(McmotError, match="missing or damaged"):
+        mcmot.train_reid(crops, out=tmp_path, init=best, **SHORT)
+    with pytest.raises(SystemExit):
+        mcmot.train_reid(crops, out=tmp_path, init=best, overwrite=True, **SHORT)
+    assert (tmp_path / BEST).read_bytes() == tiny_network.read_bytes()
 
 
 def test_init_chains_a_second_stage_on_footage_with_labels(trained, short_town, tmp_path, cli):

@@ -104,7 +104,8 @@ class TrainingFolder:
                 f"{own.folder} holds a training with other {', '.join(changed) or 'data or starting weights'}. "
                 "Give --out another folder, or add --overwrite."
             )
-        for file in (own.folder / name for name in _FILES):
+        # The old weights stay until the first epoch replaces them: they may be the only copy of the starting weights.
+        for file in (own.folder / name for name in (STATE, HISTORY, CURVES)):
             if file.exists():
                 file.delete()
         own._write_summary({"key": lesson.key, "recipe": recipe, "held_out": lesson.held_out})
@@ -170,8 +171,9 @@ class TrainingFolder:
 
     def _summary(self) -> dict[str, Any]:
         try:
-            return json.loads((self.folder / SUMMARY).read_bytes())
-        except (ValueError, McmotError) as error:
+            summary = json.loads((self.folder / SUMMARY).read_bytes())
+            return {name: summary[name] for name in ("key", "recipe", "held_out")} | summary
+        except (ValueError, KeyError, TypeError, McmotError) as error:
             raise McmotError(
                 f"{self.folder / SUMMARY} is missing or damaged. Add --overwrite to train anew."
             ) from error

@@ -9,11 +9,12 @@ import numpy as np
 from mcmot.boxes import Boxes
 from mcmot.columns import text_column
 from mcmot.config import ExtractSettings
-from mcmot.errors import McmotError
+from mcmot.errors import DamagedError, McmotError
 from mcmot.extraction.plan import clip_starts
 from mcmot.footage import read_pixels
 from mcmot.footage.clips import Clip
 from mcmot.footage.images import read_image
+from mcmot.footage.layouts import declared_image_fps
 from mcmot.footage.sampling import sample
 from mcmot.footage.video import decode_frames
 from mcmot.footage.video_index import index_video
@@ -58,7 +59,7 @@ def read_labelled(
         table = footage / "labels"
         if not (footage.is_folder() and table.is_folder()):
             raise McmotError(f"{footage} has no `labels` folder. Give --labels the true boxes.")
-    frames = _all_frames(clips, settings.image_fps)
+    frames = _all_frames(clips, settings)
     labels = (read_labels if need_ids else read_boxes)(table, frames=frames).sorted()
     labels = _inside(labels, frames)
     labelled = frames.take(np.unique(frames.rows_of(labels)))
@@ -66,9 +67,16 @@ def read_labelled(
     return Labelled(frames, labels.take(frames.rows_of(labels) >= 0))
 
 
-def _all_frames(clips: Sequence[Clip], image_fps: float) -> Frames:
+def _all_frames(clips: Sequence[Clip], settings: ExtractSettings) -> Frames:
     """Numbered and timed as extraction does."""
-    tables, seconds = zip(*(_clip_frames(clip, image_fps) for clip in clips), strict=True)
+    found = []
+    for clip in clips:
+        declared = None if "image_fps" in settings.model_fields_set else declared_image_fps([clip])
+        try:
+            found.append(_clip_frames(clip, declared or settings.image_fps))
+        except DamagedError as error:
+            raise McmotError(f"{clip.location}: {error} Mend it, or take it out of the footage to train on.") from error
+    tables, seconds = zip(*found, strict=True)
     starts = clip_starts(clips, seconds)
     before: dict[tuple[str, str], int] = {}
     placed = []
