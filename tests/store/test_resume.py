@@ -5,7 +5,9 @@ from made_footage import write_video
 
 import mcmot
 from mcmot.commands import track
+from mcmot.config import save_config
 from mcmot.extraction.worker import ShardWorker
+from mcmot.outputs import claim_folder
 from mcmot.store import open_features
 from mcmot.store.folder import Store
 from mcmot.store.manifest import Part, Recipe, write_part
@@ -130,3 +132,13 @@ def test_a_camera_with_no_date_begins_with_a_recording_whose_others_have_one(tmp
     (tmp_path / "dated.csv").write_text("recording,camera,path,start\nmonday,d,footage/a.mp4,2026-03-01T08:00:00\n")
     mcmot.extract(tmp_path / "dated.csv", store=tmp_path / "extracted", detector="demo", embedder="none")
     assert [view.frames.time[0] for view in open_features(tmp_path / "extracted").read("monday")] == [0] * 4
+
+
+def test_tracks_do_not_replace_the_fitted_models_of_a_config_in_their_folder(tmp_path, store):
+    tuned, other = (mcmot.Config(method="buffer", fitted={"models": {"m.json": own}}) for own in (b"1", b"2"))
+    folder = claim_folder(tmp_path / "tuned", ["config.yaml", "m.json"])
+    save_config(tuned, folder / "config.yaml")
+    mcmot.track(store, out=folder, config=folder)
+    with pytest.raises(mcmot.McmotError, match="is a model of the config in that folder"):
+        mcmot.track(store, out=folder, config=other)
+    assert (folder / "m.json").read_bytes() == b"1"

@@ -85,6 +85,7 @@ def track_features(
     for note in notes:
         log.warning(note)
     folder = check_folder(out, [*TRACKS_FOLDER_FILES, *settings.fitted.models])
+    _spare_tuned_models(folder, settings)
     plan = _plan(features, settings, folder)
     if plan.reused:
         log.info(f"Reusing the tracks of {len(plan.reused):,} recording(s); {len(plan.to_track):,} to track.")
@@ -101,6 +102,16 @@ def track_features(
     )
     with closing(fresh), closing(_in_order(plan, fresh, folder)) as recordings:
         return write_tracks(folder, origin, settings, recordings)
+
+
+def _spare_tuned_models(folder: Location, settings: Config) -> None:
+    """Tracks keep a copy of their fitted models, under the names that the folder's own config may use for others."""
+    try:
+        theirs = load_config(folder).fitted.models
+    except McmotError:  # The folder holds no config.
+        return
+    if taken := [name for name, content in settings.fitted.models.items() if theirs.get(name, content) != content]:
+        raise McmotError(f"{folder / taken[0]} is a model of the config in that folder. Give --out another folder.")
 
 
 def _plan(features: FeatureSet, settings: Config, folder: Location) -> TrackingPlan:
