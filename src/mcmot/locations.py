@@ -20,8 +20,13 @@ import pyarrow.parquet as pq
 from mcmot.errors import DamagedError, McmotError
 
 _URI = re.compile(r"(?P<scheme>[a-zA-Z][a-zA-Z0-9+.-]+)://(?P<host>[^/?]*)(?P<path>[^?]*)(?P<options>\?.*)?", re.DOTALL)
-# A user and a password, where what follows the colon is no port; or a secret among the options.
-_CREDENTIALS = re.compile(r"^[^/]*//[^/?@:]*:(?![0-9]{1,5}/)[^?]*@|[?&][\w-]*(sig|secret|token|passw|key)[\w-]*=", re.I)
+_CREDENTIALS = re.compile(
+    r"^[^/]*//[^/?@:]*:(?![0-9]{1,5}/).*@"  # a user and a password, where what follows the colon is no port
+    r"|^(s3|gc?s)://[^/?]*:.*@"  # a bucket has no port
+    r"|^(s3|gc?s|https?)://[^/?]*@"  # a lone token
+    r"|[?&][\w-]*(sig|secret|token|passw|key)[\w-]*=",  # a secret among the options
+    re.IGNORECASE,
+)
 _DRAFT = re.compile(r"\.[0-9a-f]{32}\.draft")
 _DRAFT_SECONDS = 24 * 3600
 _RAY_JOB_FOLDER = "/runtime_resources/working_dir_files/"

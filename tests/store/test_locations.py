@@ -13,6 +13,9 @@ from mcmot.locations import Location
         "abfs://:hunter2@account.blob.core.windows.net/container",
         "abfs://container@account.dfs.core.windows.net/store?sv=1&sig=hunter2",
         "s3://bucket/store?secret_key=hunter2",
+        "s3://key:12/hunter2@bucket/store",
+        "s3://key:hun?ter2@bucket/store",
+        "https://hunter2@host/store",
     ],
 )
 def test_credentials_in_a_uri_are_refused_without_being_repeated(uri):

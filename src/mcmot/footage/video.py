@@ -89,7 +89,7 @@ def _side_by_side(codecs: Sequence[Any], runs: Iterable[Iterable[Any]], wanted: 
     with ExitStack() as stack:
         lanes = [(codec, stack.enter_context(ThreadPoolExecutor(1))) for codec in codecs]
         for run, (codec, lane) in zip(runs, cycle(lanes), strict=False):
-            flying.append(lane.submit(list[Any], _decode(codec, list(run), wanted)))
+            flying.append(lane.submit(partial(list, _decode(codec, list(run), wanted))))
             if len(flying) > len(codecs):
                 yield from flying.popleft().result()
         for future in flying:
