@@ -1,3 +1,4 @@
+import logging
 import os
 from pathlib import Path
 
@@ -29,8 +30,10 @@ def short_town(tmp_path_factory):
 
 
 @pytest.fixture
-def cli(capsys):
+def cli(capsys, monkeypatch):
     """Runs `mcmot ...` in this process, and returns its exit status, stdout and stderr."""
+    monkeypatch.setattr(logging.getLogger("mcmot"), "handlers", [])
+    monkeypatch.setattr(logging.getLogger("mcmot"), "propagate", True)
 
     def call(*arguments):
         with pytest.raises(SystemExit) as stop:

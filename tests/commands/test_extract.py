@@ -30,7 +30,7 @@ def test_a_second_run_computes_nothing_and_loads_neither_ray_nor_torch(tmp_path,
     assert mcmot.extract(video, store=tmp_path, **DEMO).detected == 30
     before = contents(tmp_path)
     code = (
-        f"import mcmot, sys; done = mcmot.extract({str(video)!r}, store={str(tmp_path)!r}, actors=2, **{DEMO});"
+        f"import mcmot, sys; done = mcmot.extract({str(video)!r}, store={str(tmp_path)!r}, actors=2, fps=1, **{DEMO});"
         "print(done.reused, {'ray', 'torch'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "30 set()"

@@ -24,9 +24,9 @@ class ExtractSettings(Section):
     """A timm model's name, `swinreid`, a `.safetensors` ReID checkpoint, `demo`, or `none`."""
     embedder_size: int | None = Field(None, ge=32, le=1024)
     """The side of a crop in pixels; by default 128, or the size that the network requires."""
-    fps: float = Field(1, gt=0, le=1000)
+    fps: float = Field(1.0, gt=0, le=1000)
     """Frames sampled each second."""
-    image_fps: float = Field(1, gt=0, le=1000)
+    image_fps: float = Field(1.0, gt=0, le=1000)
     """The rate at which folders of images were filmed. Unset, a MOTChallenge sequence's `seqinfo.ini` gives it."""
     parts: bool = False
     """Also embed the halves of boxes near the frame's edge, for the second buffer."""
