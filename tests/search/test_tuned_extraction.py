@@ -13,3 +13,4 @@ def test_a_tuned_config_extracts_with_the_models_that_it_was_tuned_on(tmp_path, 
     monkeypatch.chdir(tmp_path / "tuned")
     again = mcmot.extract(short_town / "town", store="../store", config="config.yaml")
     assert (again.frames, again.reused) == (60, 60)
+    assert "image_fps" not in mcmot.load_config("config.yaml").extract.model_fields_set

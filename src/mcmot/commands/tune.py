@@ -92,6 +92,8 @@ def _with_extraction(config: Config, features: FeatureSet) -> Config:
     made_with = features.settings.model_dump(exclude_none=True)
     if made_with["detector"] == GIVEN_BOXES:
         del made_with["detector"]
+    if made_with["image_fps"] == ExtractSettings().image_fps:  # Once written, it would beat a sequence's own rate.
+        del made_with["image_fps"]
     return config.model_copy(update={"extract": ExtractSettings(**made_with)})
 
 
