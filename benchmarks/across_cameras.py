@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.across import aicup, crops, scale, town
 from benchmarks.reference import CACHE, write_results
-from mcmot.cluster import ray_session
+from mcmot.runtime.cluster import ray_session
 
 
 def main() -> None:

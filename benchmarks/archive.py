@@ -17,14 +17,14 @@ import pyarrow.csv as pacsv
 
 from benchmarks.reference import write_results
 from benchmarks.testbed.processes import Process, leave_the_network
-from mcmot.boxes import Boxes
-from mcmot.columns import repeated_text
-from mcmot.frames import Frames
 from mcmot.simulation import random_scene
 from mcmot.store.folder import Store
 from mcmot.store.importing import import_views
 from mcmot.store.manifest import Recipe
-from mcmot.views import View, split_views
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.columns import repeated_text
+from mcmot.tables.frames import Frames
+from mcmot.tables.views import View, split_views
 
 RECORDINGS, CAMERAS, CAMERA_BOXES, DIMENSIONS = 20, 100, 5_000, 32
 

@@ -8,21 +8,21 @@ from pathlib import Path
 import mcmot
 from benchmarks.reference import shared_folder, write_results
 from benchmarks.tuning.stores import aicup_store
-from mcmot.boxes import Boxes
-from mcmot.cluster import ray_session
 from mcmot.config import CameraSettings, Config
 from mcmot.formats import read_labels
-from mcmot.frames import Frames
-from mcmot.locations import Location
+from mcmot.io.locations import Location
+from mcmot.runtime.cluster import ray_session
 from mcmot.scoring import Scores, score
 from mcmot.search import buffer
-from mcmot.search.pieces import Piece, whole_piece
+from mcmot.search.segments import LabelledSegment, whole_segment
 from mcmot.search.session import Resources, Search
 from mcmot.search.space import default_space
 from mcmot.search.stages import Stage
 from mcmot.simulation import write_demo_footage
 from mcmot.store import open_features
-from mcmot.tracking.methods import track_recording
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.frames import Frames
+from mcmot.tracking.pipeline import track_recording
 
 ROAD_ZONE = ((0, 0), (1, 0), (1, 150 / 540), (0, 150 / 540))  # where `road` has no labels
 SPACE = default_space("buffer")
@@ -30,7 +30,7 @@ GRID, SECOND_BUFFER, _ = SPACE.stages
 PARTS_ALONE = replace(SECOND_BUFFER, axes=tuple(axis for axis in SECOND_BUFFER.axes if axis.setting != "second_buffer"))
 
 
-def halves(store: Path, labels: Boxes) -> list[Piece]:
+def halves(store: Path, labels: Boxes) -> list[LabelledSegment]:
     """The first and the second half of the store's one recording."""
     features = open_features(store)
     views, pieces = features.read(features.recordings[0]), []
@@ -40,18 +40,18 @@ def halves(store: Path, labels: Boxes) -> list[Piece]:
             replace(view, boxes=view.boxes.take(own[view.step]), frames=view.frames.take(own))
             for view, own in zip(views, inside, strict=True)
         ]
-        pieces.append(whole_piece(cut, labels))
+        pieces.append(whole_segment(cut, labels))
     return pieces
 
 
-def tuned(piece: Piece, start: Config, stages: Sequence[Stage], scratch: Path) -> Config:
+def tuned(piece: LabelledSegment, start: Config, stages: Sequence[Stage], scratch: Path) -> Config:
     resources = Resources(Location.of(tempfile.mkdtemp(dir=scratch)), "", 60, 1, 0, None)
     with Search([piece], start, SPACE, 1, None, resources) as search:
         buffer.tune(search, replace(SPACE, stages=tuple(stages)))
     return search.config
 
 
-def crosswise(pieces: Sequence[Piece], configs: Sequence[Config]) -> list[Scores]:
+def crosswise(pieces: Sequence[LabelledSegment], configs: Sequence[Config]) -> list[Scores]:
     """Each half's config on the other half."""
     return [
         score(track_recording(piece.views, config), piece.labels, Frames.concat([view.frames for view in piece.views]))
@@ -63,7 +63,7 @@ def cells(*scores: Scores) -> str:
     return " | ".join("{idf1:.3f} / {mota:.3f}".format(**own.camera_mean) for own in scores)
 
 
-def ablation_row(name: str, pieces: Sequence[Piece], zones: bool, scratch: Path) -> str:
+def ablation_row(name: str, pieces: Sequence[LabelledSegment], zones: bool, scratch: Path) -> str:
     start = Config(method="buffer", defaults=CameraSettings(second_buffer=False, zones=(ROAD_ZONE,) if zones else ()))
     off = [tuned(piece, start, [GRID], scratch) for piece in pieces]
     switched = [
@@ -74,7 +74,7 @@ def ablation_row(name: str, pieces: Sequence[Piece], zones: bool, scratch: Path)
     return f"| {name} | {'on' if zones else 'off'} | {cells(*totals)} |"
 
 
-def road_rows(pieces: Sequence[Piece], scratch: Path) -> str:
+def road_rows(pieces: Sequence[LabelledSegment], scratch: Path) -> str:
     start = Config(method="buffer", defaults=CameraSettings(zones=(ROAD_ZONE,)))
     before = crosswise(pieces, [start, start])
     after = crosswise(pieces, [tuned(piece, start, SPACE.within, scratch) for piece in pieces])

@@ -16,11 +16,11 @@ import mcmot
 from benchmarks.extraction.cases import Case, all_cases
 from benchmarks.extraction.peers import crop_size, frames_of, plain_loop, prepared_crops, torch_embed
 from benchmarks.reference import shared_folder, write_results
-from mcmot.boxes import BOX, unit_length
 from mcmot.config import CameraSettings, Config
 from mcmot.models.engine import gpu_count
 from mcmot.store import open_features
-from mcmot.views import View
+from mcmot.tables.boxes import BOX, unit_length
+from mcmot.tables.views import View
 
 # `road` is labelled only where a box's lower edge is at y >= 150 of 540.
 ROAD = Config(defaults=CameraSettings(zones=(((0, 0), (1, 0), (1, 149.9 / 540), (0, 149.9 / 540)),)))

@@ -19,17 +19,17 @@ from benchmarks.reference import write_results
 from benchmarks.testbed.footage import MODELS
 from mcmot.config import ExtractSettings
 from mcmot.extraction.plan import make_plan, recipe_of
-from mcmot.extraction.survey import Survey
+from mcmot.extraction.probe import Probe
 from mcmot.extraction.tasks import Job
 from mcmot.footage.clips import Clip
 from mcmot.footage.layouts import find_clips
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 from mcmot.models.detection import Detector
 from mcmot.models.resolving import resolve_detector, resolve_embedder
 from mcmot.store import plans
 from mcmot.store.fingerprints import add_fingerprints
 from mcmot.store.folder import Store
-from mcmot.store.manifest import Part
+from mcmot.store.manifest import ManifestFile
 
 CAMERAS, FILES_A_CAMERA, FILE_FRAMES, FILE_SHARDS = 100, 40, 3200, 25
 
@@ -54,8 +54,8 @@ def leave_a_killed_job(manifest: Path, store: Store) -> None:
     settings = ExtractSettings(detector="demo", embedder="demo")
     job = Job(store, settings, Detector.of(resolve_detector(settings), settings), resolve_embedder(settings), "cpu")
 
-    def all_alike(survey: Callable[[Clip, str], Survey], clips: Sequence[Clip], keys: Sequence[str]) -> list[Survey]:
-        return [survey(clips[0], keys[0])] * len(clips)
+    def all_alike(probe: Callable[[Clip, str], Probe], clips: Sequence[Clip], keys: Sequence[str]) -> list[Probe]:
+        return [probe(clips[0], keys[0])] * len(clips)
 
     plan = make_plan(job, find_clips(Location.of(manifest)), [], None, all_alike, False)
     add_fingerprints(store, plan.fingerprints)
@@ -63,7 +63,7 @@ def leave_a_killed_job(manifest: Path, store: Store) -> None:
         Path(store.folder.path, kind).mkdir()
         for task in plan.tasks:
             Path(store.file(kind, task.keys[kind]).path).touch()
-    part, progress = Part("archive", recipe_of(job), plan.sources), {task.key: "" for task in plan.tasks}
+    part, progress = ManifestFile("archive", recipe_of(job), plan.sources), {task.key: "" for task in plan.tasks}
     with patch.object(plans, "BEAT_SECONDS", 0.1), suppress(KeyboardInterrupt), plans.planned(store, part, progress):
         while not store.files("progress"):
             time.sleep(0.1)

@@ -9,9 +9,9 @@ import pandas as pd
 
 import mcmot
 from benchmarks.reference import reference_score, shared_folder, write_results
-from mcmot.boxes import Boxes
-from mcmot.columns import repeated_text
 from mcmot.scoring import score
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.columns import repeated_text
 
 CAMERAS, VEHICLES, VISIT_FRAMES, LANES = 100, 200_000, 25, 10
 

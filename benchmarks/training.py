@@ -25,18 +25,18 @@ from benchmarks.buffer import ROAD_ZONE
 from benchmarks.reference import CACHE, PROJECT, shared_folder, write_results
 from mcmot.config import CameraSettings, Config, ExtractSettings
 from mcmot.footage.layouts import find_clips
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 from mcmot.models.embedder import load_embedder
 from mcmot.models.resolving import resolve_detector
 from mcmot.simulation import Lighting, Town, write_demo_footage
 from mcmot.simulation.drawing.lighting import LIGHTINGS
-from mcmot.simulation.drawing.studio import Studio
-from mcmot.training.crops import read_crop_folder
-from mcmot.training.detector import detector_lesson
+from mcmot.simulation.drawing.renderer import Renderer
+from mcmot.training.detector.task import detector_task
 from mcmot.training.labelled import read_labelled
-from mcmot.training.lesson import decoded
-from mcmot.training.ranking import Seen, ranking_scores
+from mcmot.training.reid.crops import read_crop_folder
+from mcmot.training.reid.ranking import Seen, ranking_scores
 from mcmot.training.settings import DetectorRecipe
+from mcmot.training.task import decoded
 
 FOLDER = CACHE / "training"
 DETR = "facebook/detr-resnet-50"
@@ -111,9 +111,9 @@ def night() -> list[Row]:
     rows = []
     for title, weights, epoch in (("as shipped", "demo", done.history[0]), ("fine-tuned", done.weights, done.best)):
         settings = ExtractSettings(detector=str(weights))
-        lesson = detector_lesson(resolve_detector(settings), labelled, DetectorRecipe(held_out=0.5), settings)
+        task = detector_task(resolve_detector(settings), labelled, DetectorRecipe(held_out=0.5), settings)
         with torch.no_grad():
-            rows.append([title, *epoch.scores.values(), *lesson.learner.eval().score().values()])
+            rows.append([title, *epoch.scores.values(), *task.learner.eval().score().values()])
     return rows
 
 
@@ -131,7 +131,7 @@ def write_aicup(folder: Path, recording: str, town: Town) -> None:
         camera = town.cameras[name]
         corner, size = np.split(labels.xywh / np.tile(camera.size, 2), 2, axis=1)
         rows = np.column_stack([np.zeros(len(labels)), corner + size / 2, size, labels.ids])
-        for frame, image in enumerate(Studio(town).film(camera, LIGHTINGS[name], range(len(town.times))), 1):
+        for frame, image in enumerate(Renderer(town).film(camera, LIGHTINGS[name], range(len(town.times))), 1):
             cv2.imwrite(str(images / f"{number}_{frame:05d}.jpg"), image)
             np.savetxt(texts / f"{number}_{frame:05d}.txt", rows[labels.frame == frame], "%d %f %f %f %f %d")
 

@@ -15,17 +15,17 @@ import pandas as pd
 
 import mcmot
 from benchmarks.reference import shared_folder, write_results
-from mcmot.boxes import Boxes
-from mcmot.columns import repeated_text
 from mcmot.commands.render import render as render_video
 from mcmot.config import Config
 from mcmot.footage import read_pixels
-from mcmot.frames import Frames
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 from mcmot.reporting.colours import vehicle_bgr
 from mcmot.reporting.painting import Painter
-from mcmot.tracks import Origin, TrackedRecording, Tracks, write_tracks
-from mcmot.views import split_views
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.columns import repeated_text
+from mcmot.tables.frames import Frames
+from mcmot.tables.views import split_views
+from mcmot.tracks.folder import Origin, TrackedRecording, Tracks, write_tracks
 
 SIZE, FPS = (960, 540), 25
 RECORDINGS, CAMERAS, SECONDS_APART = 15, 8, 30

@@ -15,11 +15,11 @@ from typer import Argument, Option
 import mcmot
 from mcmot import Boxes, Config, McmotError
 from mcmot.cli import extract, options, run_program
-from mcmot.cluster import ray_session
 from mcmot.footage.layouts import find_clips
 from mcmot.formats import read_labels
-from mcmot.locations import Location
-from mcmot.outputs import claim_folder
+from mcmot.io.locations import Location
+from mcmot.io.outputs import claim_folder
+from mcmot.runtime.cluster import ray_session
 from mcmot.search.results import without_second_buffer
 from mcmot.search.tables import camera_table, settings_table
 

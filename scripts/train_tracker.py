@@ -10,15 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from mcmot.search.learned_lessons import STAGES, Lesson
-from mcmot.search.learned_trees import Examples, fit_forest
 from mcmot.simulation import random_scene
 from mcmot.simulation.embeddings import with_embeddings
 from mcmot.tracking import learned
+from mcmot.tracking.learned.association.tracker import LINK_PASSES, Tracker
 from mcmot.tracking.learned.forest import Forest, pack
 from mcmot.tracking.learned.models import SHIPPED_FILE
 from mcmot.tracking.learned.scene import Scene
-from mcmot.tracking.learned.tracker import LINK_PASSES, Tracker
+from mcmot.training.tracker.scenes import STAGES, LabelledScene
+from mcmot.training.tracker.trees import StageExamples, fit_forest
 
 # Seeds below this are left to tests and benchmarks, as scenes that the trees never saw.
 FIRST_SEED = 1_000_000
@@ -32,7 +32,7 @@ SIZES = {
 }
 
 
-def simulated_lesson(seed: int) -> Lesson | None:
+def simulated_scene(seed: int) -> LabelledScene | None:
     """One random scene. A third have embeddings, and some are long, so that their flow is known well."""
     rng = np.random.default_rng([seed, 1])
     simulated = (
@@ -43,18 +43,18 @@ def simulated_lesson(seed: int) -> Lesson | None:
         return None
     if rng.random() < 0.35:
         view = with_embeddings(rng, view)
-    return Lesson.of(Scene.of(view), simulated.labels, view.boxes.id)
+    return LabelledScene.of(Scene.of(view), simulated.labels, view.boxes.id)
 
 
-def train(lessons: list[Lesson], seed: int) -> dict[str, Forest]:
+def train(scenes: list[LabelledScene], seed: int) -> dict[str, Forest]:
     """Fit each stage on what the stages before it make of the scenes."""
     rng = np.random.default_rng(seed)
     forests: dict[str, Forest] = {}
     for number, stage in enumerate(STAGES):
         began = time.process_time()
         # Link passes take turns on the two halves, so that none trusts scores that were fitted on its own scenes.
-        taught = lessons[number % 2 :: 2] if stage in ("pairs", *LINK_PASSES) else lessons
-        examples = Examples.concat(examples_of(lesson, stage, forests, rng) for lesson in taught)
+        taught = scenes[number % 2 :: 2] if stage in ("pairs", *LINK_PASSES) else scenes
+        examples = StageExamples.concat(examples_of(labelled, stage, forests, rng) for labelled in taught)
         trees, leaves, rate = SIZES[stage.partition("-")[0]]
         forests[stage] = fit_forest(
             replace(examples, weight=examples.weight / np.median(examples.weight)),
@@ -66,17 +66,19 @@ def train(lessons: list[Lesson], seed: int) -> dict[str, Forest]:
             feature_fraction=0.4 if stage != "pairs" else 0.8,
             seed=seed,
         )
-        for lesson in lessons:
-            lesson.advance(stage, Tracker(lesson.scene, forests))
+        for labelled in scenes:
+            labelled.advance(stage, Tracker(labelled.scene, forests))
         print(f"{stage}: {examples.features.shape} in {time.process_time() - began:.0f} s", flush=True)
     return forests
 
 
-def examples_of(lesson: Lesson, stage: str, forests: dict[str, Forest], rng: np.random.Generator) -> Examples:
+def examples_of(
+    labelled: LabelledScene, stage: str, forests: dict[str, Forest], rng: np.random.Generator
+) -> StageExamples:
     """A lesson's rows for one stage, without most of the easy ones."""
-    examples, _ = lesson.examples(stage, Tracker(lesson.scene, forests))
+    examples, _ = labelled.examples(stage, Tracker(labelled.scene, forests))
     # A quiet camera matters as much as a busy one, though it has far fewer boxes.
-    emphasis = min((150 / len(lesson.scene)) ** 0.35, 1)
+    emphasis = min((150 / len(labelled.scene)) ** 0.35, 1)
     share = {"pairs": 0.06, "links-1": 0.5, "real": 0.4}.get(stage, 1)
     return replace(examples, weight=examples.weight * emphasis).thinned(rng, share * (emphasis if share < 1 else 1))
 
@@ -88,9 +90,9 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path(learned.__file__).with_name(SHIPPED_FILE))
     options = parser.parse_args()
     first = FIRST_SEED * (1 + options.seed)
-    lessons = [lesson for seed in range(first, first + options.scenes) if (lesson := simulated_lesson(seed))]
-    print(f"{len(lessons)} scenes with {sum(len(lesson.scene) for lesson in lessons)} boxes", flush=True)
-    options.out.write_bytes(pack(train(lessons, options.seed)))
+    scenes = [labelled for seed in range(first, first + options.scenes) if (labelled := simulated_scene(seed))]
+    print(f"{len(scenes)} scenes with {sum(len(labelled.scene) for labelled in scenes)} boxes", flush=True)
+    options.out.write_bytes(pack(train(scenes, options.seed)))
 
 
 if __name__ == "__main__":

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from mcmot.boxes import Boxes
 from mcmot.config import AcrossSettings
 from mcmot.scoring import score
 from mcmot.simulation.camera_grid import visit_tracks
-from mcmot.tracking.network import link_cameras
+from mcmot.tables.boxes import Boxes
+from mcmot.tracking.cross_camera import link_cameras
 
 
 def joined(views):

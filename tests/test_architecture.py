@@ -32,7 +32,7 @@ def test_imports_point_the_way_that_the_architecture_page_lists():
 
 def test_tracking_and_scoring_need_no_ray_torch_or_storage():
     for part in ("tracking", "scoring"):
-        assert not [name for name in imports()[part] if re.match(r"ray|torch|mcmot\.(locations|store|formats)", name)]
+        assert not [name for name in imports()[part] if re.match(r"ray|torch|mcmot\.(io|store|formats)", name)]
 
 
 def test_only_the_cluster_module_starts_ray():

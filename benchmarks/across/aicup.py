@@ -10,14 +10,14 @@ from benchmarks.across import markdown_table, unlinked
 from benchmarks.reference import reference_score, shared_folder, simulate_appearance, simulated_appearance
 from mcmot.config import Config
 from mcmot.formats import read_labels
-from mcmot.locations import Location
-from mcmot.search.network import tune_network
+from mcmot.io.locations import Location
+from mcmot.search.cross_camera import tune_network
 from mcmot.search.objective import Objective
-from mcmot.search.pieces import whole_piece
+from mcmot.search.segments import whole_segment
 from mcmot.search.session import Resources, Search
 from mcmot.search.space import Space
 from mcmot.store import open_features
-from mcmot.tracking.network.fitted import NETWORK_FILE
+from mcmot.tracking.cross_camera.fitted import NETWORK_FILE
 
 LEVELS = ("trained", "generic")
 
@@ -74,7 +74,7 @@ The share of ids that span cameras when every camera's vehicles get ids of their
 
 def _with_network(store: Path, labels: Path) -> Config:
     features, truth = open_features(store), read_labels(labels)
-    recordings = [whole_piece(features.read(name), truth) for name in features.recordings]
+    recordings = [whole_segment(features.read(name), truth) for name in features.recordings]
     nothing_else = Space("the benchmark", (), Objective.parse("idf1", "the benchmark"), 0, 0)
     resources = Resources(Location.of(store), "", 1, 1, 0, None)
     with Search(recordings, Config(), nothing_else, 1, features.embedder, resources) as search:

@@ -9,11 +9,11 @@ from dataclasses import replace
 
 from benchmarks.across import markdown_table
 from mcmot.answers import camera_links, journeys
-from mcmot.boxes import Boxes
 from mcmot.config import AcrossSettings
 from mcmot.scoring import score
 from mcmot.simulation.camera_grid import CameraGrid, visit_tracks
-from mcmot.tracking.network import link_cameras
+from mcmot.tables.boxes import Boxes
+from mcmot.tracking.cross_camera import link_cameras
 
 VEHICLES_A_MINUTE = 1170
 

@@ -9,13 +9,13 @@ import mcmot
 from benchmarks.across import markdown_table, unlinked
 from benchmarks.across.aicup import spanning
 from mcmot.answers import camera_links, journeys
-from mcmot.boxes import Boxes
 from mcmot.commands.demo import DEMO_CONFIG
 from mcmot.scoring import match_boxes, score
 from mcmot.simulation import write_demo_footage
 from mcmot.store import open_features
-from mcmot.tracking.methods import track_recording
-from mcmot.views import View
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.views import View
+from mcmot.tracking.pipeline import track_recording
 
 EMBEDDERS = {"the demo's": "demo", "the default, trained on ImageNet": None}
 SHIFT_SECONDS = 30

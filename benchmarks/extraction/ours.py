@@ -12,17 +12,17 @@ import cv2
 import numpy as np
 
 from benchmarks.extraction.cases import Case
-from mcmot.boxes import to_xywh
 from mcmot.extraction.plan import make_plan
 from mcmot.extraction.tasks import Job
 from mcmot.extraction.worker import ShardWorker
 from mcmot.footage.layouts import find_clips
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 from mcmot.models.detection import Detector, Found
 from mcmot.models.engine import Engine, start_engine
 from mcmot.models.resolving import resolve_detector, resolve_embedder
 from mcmot.store.folder import Store
 from mcmot.store.shards import Detections, read_detections
+from mcmot.tables.boxes import to_xywh
 
 CORES = cv2.getNumberOfCPUs()
 

@@ -10,8 +10,8 @@ from benchmarks.learned.ablation import VARIANTS
 from benchmarks.learned.cases import Case, aicup, road
 from benchmarks.learned.peers import BYTETRACK, NORFAIR, OC_SORT, Peer
 from benchmarks.reference import write_results
-from mcmot.cluster import ray_session
 from mcmot.config import Config
+from mcmot.runtime.cluster import ray_session
 
 # The peers are slow, so they are tuned on one day recording and one night recording.
 PEER_RECORDINGS = ("0902_150000_151900", "0925_190000_191900")

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from mcmot.boxes import Boxes
 from mcmot.config import CameraSettings
 from mcmot.scoring import score
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.views import View
+from mcmot.tracking.learned.association.tracker import JOIN_PASSES, LINK_PASSES, Tracker
+from mcmot.tracking.learned.association.windows import Window, WindowResult, stitch
 from mcmot.tracking.learned.models import shipped
 from mcmot.tracking.learned.scene import Scene
-from mcmot.tracking.learned.tracker import JOIN_PASSES, LINK_PASSES, Tracker
-from mcmot.tracking.learned.windows import Outcome, Window, stitch
-from mcmot.views import View
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Variant:
         scene, frames = self.describe(view), len(view.frames)
         tracker = Tracker(scene, {stage: forest for stage, forest in shipped().items() if stage not in self.without})
         verdict = tracker.verdict(tracker.links(self.settings.max_gap_seconds), self.settings)
-        return stitch(view, [Window(0, 0, frames, frames)], [Outcome.of(scene, verdict)]).boxes
+        return stitch(view, [Window(0, 0, frames, frames)], [WindowResult.of(scene, verdict)]).boxes
 
 
 def _blind_to(field: str) -> Callable[[View], Scene]:

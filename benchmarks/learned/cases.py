@@ -8,13 +8,13 @@ import numpy as np
 import mcmot
 from benchmarks.buffer import ROAD_ZONE
 from benchmarks.reference import CACHE, reference_score, shared_folder, simulated_appearance
-from mcmot.boxes import Boxes, unit_length
 from mcmot.config import CameraSettings, Config
 from mcmot.formats import read_boxes, read_labels
 from mcmot.scoring import score
 from mcmot.store import open_features
-from mcmot.tracking.methods import admit
-from mcmot.views import View
+from mcmot.tables.boxes import Boxes, unit_length
+from mcmot.tables.views import View
+from mcmot.tracking.pipeline import admit
 
 ROAD_FPS = 25
 ROAD_CONFIG = Config(defaults=CameraSettings(zones=(ROAD_ZONE,)))

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks.reference import CACHE, PROJECT
-from mcmot.boxes import Boxes
-from mcmot.digests import digest
+from mcmot.io.digests import digest
 from mcmot.scoring import score
-from mcmot.views import View
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.views import View
 
 Setting = dict[str, Any]
 

@@ -16,12 +16,12 @@ import mcmot
 from benchmarks.learned.cases import aicup
 from benchmarks.reference import shared_folder, write_results
 from benchmarks.tuning.stores import seconds_of, tune_command
-from mcmot.boxes import Boxes
 from mcmot.config import CameraSettings
-from mcmot.frames import Frames
 from mcmot.simulation import random_scene
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.frames import Frames
+from mcmot.tables.views import View, split_views
 from mcmot.tracking.learned import track_camera
-from mcmot.views import View, split_views
 
 SIZE = (1280, 720)
 # A child's peak memory starts at its parent's size, so the command is started from a small process.

@@ -6,7 +6,7 @@ from pathlib import Path
 import av
 import pandas as pd
 
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 from mcmot.simulation import write_demo_footage
 
 DAYS, FILES_A_CAMERA, FILE_FRAMES = 2, 3, 5

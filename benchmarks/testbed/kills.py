@@ -10,7 +10,7 @@ from benchmarks.testbed.footage import FILE_FRAMES, MODELS, SHARDS
 from benchmarks.testbed.nodes import HEAD, WORKER, Nodes
 from benchmarks.testbed.s3 import BUCKET, S3Server
 from mcmot.store.folder import Store
-from mcmot.tracks import Tracks
+from mcmot.tracks.folder import Tracks
 
 KINDS = ("actor", "worker node", "driver", "S3 server")
 FOOTAGE = f"{BUCKET}/footage"

@@ -13,14 +13,14 @@ import mcmot
 from benchmarks.reference import PROJECT, write_results
 from benchmarks.tuning import plain
 from benchmarks.tuning.stores import aicup_store, seconds_of, tune_command
-from mcmot.boxes import Boxes
-from mcmot.cluster import ray_session
 from mcmot.config import CameraSettings, Config
 from mcmot.formats import read_labels
+from mcmot.runtime.cluster import ray_session
 from mcmot.scoring.cross_check import count_with_motmetrics
 from mcmot.search.buffer_scorers import Rematching
 from mcmot.store import open_features
-from mcmot.views import View
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.views import View
 
 PEER = PROJECT / ".peers/roboflow"
 PAPER_GRID = "per_camera: {threshold: {from: 0.1, to: 0.9, step: 0.02}, buffer_frames: {from: 1, to: 15, step: 1}}"

@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from mcmot.boxes import Boxes
 from mcmot.scoring.cross_check import pairwise_iou
-from mcmot.views import View
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.views import View
 
 
 def track(view: View, threshold: float, buffer_frames: int) -> np.ndarray:

@@ -6,9 +6,9 @@ from typing import Any
 from mcmot.errors import McmotError, explaining_missing_libraries
 
 _HOMES = {
-    "Boxes": "boxes",
+    "Boxes": "tables.boxes",
     "Config": "config",
-    "Tracks": "tracks",
+    "Tracks": "tracks.folder",
     "demo": "commands.demo",
     "doctor": "commands.doctor",
     "evaluate": "commands.evaluate",

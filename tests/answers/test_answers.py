@@ -11,8 +11,8 @@ from mcmot import McmotError
 from mcmot.answers import camera_links, counts, journeys, origin_destination
 from mcmot.cli import main
 from mcmot.formats import read_boxes
-from mcmot.frames import Frames
 from mcmot.simulation.camera_grid import CameraGrid
+from mcmot.tables.frames import Frames
 
 
 def table(*visits):

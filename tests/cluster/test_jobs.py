@@ -9,8 +9,8 @@ from benchmarks.testbed.footage import FILE_FRAMES, MODELS, SHARDS
 from benchmarks.testbed.kills import FOOTAGE, same_tracks
 from benchmarks.testbed.nodes import WORKER
 from benchmarks.testbed.s3 import BUCKET
-from mcmot.locations import Location
-from mcmot.tracks import Tracks
+from mcmot.io.locations import Location
+from mcmot.tracks.folder import Tracks
 
 TRIAL_ACTOR = "with_parameters.<locals>._Inner"  # what Ray Tune calls the workers of a search
 

@@ -13,7 +13,7 @@ from benchmarks.testbed.kills import FOOTAGE, same_tracks
 from benchmarks.testbed.s3 import BUCKET
 from mcmot.footage.video import decode_frames
 from mcmot.footage.video_index import index_video
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 from mcmot.store.folder import Store
 
 

@@ -2,7 +2,7 @@ import json
 
 from benchmarks.testbed.s3 import BUCKET
 from mcmot.config import ExtractSettings
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 from mcmot.models.resolving import resolve_embedder
 
 

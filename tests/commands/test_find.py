@@ -11,12 +11,12 @@ from PIL import Image
 
 import mcmot
 from mcmot import McmotError
-from mcmot.boxes import Boxes
-from mcmot.columns import repeated_text
 from mcmot.footage.crops import read_crops
 from mcmot.formats import read_labels
 from mcmot.scoring import match_boxes
 from mcmot.simulation.camera_grid import CameraGrid
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.columns import repeated_text
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import pytest
 
 from mcmot import McmotError, load_config
 from mcmot.config import CameraSettings, Config, Fitted, save_config, with_flags
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 
 SAMPLE = """\
 method: buffer

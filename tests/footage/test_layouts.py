@@ -6,7 +6,7 @@ from PIL import Image
 from mcmot import McmotError
 from mcmot.footage.images import frame_numbers, read_image
 from mcmot.footage.layouts import find_clips
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 
 LITTER = [".DS_Store", "._a.mp4", "._1.jpg", "Thumbs.db", "notes.txt", "__MACOSX/b.mp4"]
 

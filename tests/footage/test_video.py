@@ -6,7 +6,7 @@ from mcmot.errors import DamagedError
 from mcmot.footage.sampling import sample
 from mcmot.footage.video import decode_frames
 from mcmot.footage.video_index import VideoIndex, index_video
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 
 HEVC = {"codec": "libx265", "options": {"x265-params": "keyint=30:bframes=4:log-level=none"}}
 UNEVEN = np.cumsum(np.random.default_rng(0).integers(10, 90, 700))

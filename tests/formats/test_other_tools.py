@@ -9,7 +9,7 @@ from PIL import Image
 import mcmot
 from mcmot import McmotError
 from mcmot.formats import read_boxes, read_labels, read_truth
-from mcmot.frames import Frames
+from mcmot.tables.frames import Frames
 
 GT = "1,1,10,20,30,40,1,3,1.0\n1,2,200,200,50,50,0,7,0.5\n3,1,12,20,30,40,1,3,1.0\n"
 DETRAC = """<?xml version="1.0" encoding="utf-8"?>

@@ -6,8 +6,8 @@ import pytest
 
 from mcmot import McmotError
 from mcmot.formats import read_boxes, read_labels
-from mcmot.frames import Frames
-from mcmot.limits import MAX_FRAME_BOXES
+from mcmot.tables.frames import Frames
+from mcmot.tables.limits import MAX_FRAME_BOXES
 
 HEADER = "recording,camera,frame,x,y,w,h,id\n"
 ROWS = "day,007,1,10.5,20.25,30.5,40,7\nday,007,2,1234.5,21,31,41.75,7\nday,路口 3,2,0,1,2,3,8\n"

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 import mcmot
-from mcmot.columns import text_column
 from mcmot.config import AcrossSettings, CameraSettings, Config
-from mcmot.frames import Frames
-from mcmot.tracks import FRAMES_FILE, Tracks
+from mcmot.tables.columns import text_column
+from mcmot.tables.frames import Frames
+from mcmot.tracks.folder import FRAMES_FILE, Tracks
 
 CAMERAS = ["<img src=x onerror=alert(1)>", "=1+1", "../x", "路口 3"]
 RECORDING = "</script><b>day"

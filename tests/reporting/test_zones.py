@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import mcmot
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 from mcmot.reporting.zone_config import save_zones
 from mcmot.reporting.zone_editor import ZoneEditor
 from mcmot.reporting.zone_server import ZoneServer

@@ -8,11 +8,11 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 from trackeval.metrics import HOTA
 
-from mcmot.boxes import BOX, Boxes
-from mcmot.frames import Frames
 from mcmot.scoring import Scores, match_boxes, score
 from mcmot.scoring.assignment import cheapest_assignment, heaviest_matching
 from mcmot.scoring.cross_check import count_with_motmetrics, pairwise_iou
+from mcmot.tables.boxes import BOX, Boxes
+from mcmot.tables.frames import Frames
 
 COLUMNS = ["recording", "camera", "frame", *BOX, "id"]
 

@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 
 import mcmot
-from mcmot.boxes import Boxes
-from mcmot.columns import repeated_text
 from mcmot.config import Config
-from mcmot.frames import Frames
 from mcmot.scoring import score
 from mcmot.search.learned_refining import CLEANING, LINKING, refine
-from mcmot.search.pieces import whole_piece
+from mcmot.search.segments import whole_segment
 from mcmot.search.space import default_space
-from mcmot.tracking.methods import track_within
-from mcmot.views import split_views
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.columns import repeated_text
+from mcmot.tables.frames import Frames
+from mcmot.tables.views import split_views
+from mcmot.tracking.pipeline import track_within
 
 SIZE = (1280, 720)
 
@@ -38,39 +38,39 @@ def recording(name, camera="gate", lane=400):
     return replace(boxes, id=None, score=rng.uniform(0.4, 0.55, len(rows))), boxes.take(boxes.id >= 0)
 
 
-def piece(*arguments, **options):
+def segment(*arguments, **options):
     boxes, labels = recording(*arguments, **options)
-    return whole_piece(split_views(boxes, Frames.covering(boxes, SIZE)), labels)
+    return whole_segment(split_views(boxes, Frames.covering(boxes, SIZE)), labels)
 
 
-def mota(piece, config):
-    return score(track_within(piece.views[0], config).boxes, piece.labels).overall.mota
+def mota(segment, config):
+    return score(track_within(segment.views[0], config).boxes, segment.labels).overall.mota
 
 
 @pytest.fixture(scope="module")
 def refined():
-    return refine([piece(name) for name in "abc"], Config(), stages=LINKING + CLEANING, embedder=None)
+    return refine([segment(name) for name in "abc"], Config(), stages=LINKING + CLEANING, embedder=None)
 
 
 def test_labels_teach_what_simulation_cannot_know(refined):
-    assert mota(piece("d"), Config()) < 0.5
-    assert mota(piece("d"), refined) > 0.95
+    assert mota(segment("d"), Config()) < 0.5
+    assert mota(segment("d"), refined) > 0.95
 
 
 def test_a_camera_never_seen_in_fitting_is_tracked_as_with_no_labels(refined):
-    view = piece("d", camera="bridge").views[0]
+    view = segment("d", camera="bridge").views[0]
     assert track_within(view, refined).boxes.to_arrow().equals(track_within(view, Config()).boxes.to_arrow())
 
 
 def test_a_moved_camera_does_no_worse_than_with_no_labels(refined):
-    moved = piece("d", lane=170)
+    moved = segment("d", lane=170)
     assert mota(moved, refined) >= mota(moved, Config())
 
 
 def test_too_few_labels_leave_the_config_as_it_is():
     boxes, labels = recording("a")
     few, config = boxes.take(boxes.frame < 4), Config()
-    short = whole_piece(split_views(few, Frames.covering(few, SIZE)), labels)
+    short = whole_segment(split_views(few, Frames.covering(few, SIZE)), labels)
     assert refine([short], config, stages=LINKING + CLEANING, embedder=None) is config
 
 

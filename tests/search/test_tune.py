@@ -12,25 +12,25 @@ import pytest
 
 import mcmot
 from mcmot import McmotError
-from mcmot.boxes import unit_length
 from mcmot.cli import main
-from mcmot.cluster import ray_session
 from mcmot.commands.tune import _labelled_recordings
 from mcmot.config import CameraSettings, Config
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 from mcmot.reporting.zone_config import save_zones
+from mcmot.runtime.cluster import ray_session
 from mcmot.scoring import score
 from mcmot.search import trials
 from mcmot.search.buffer_scorers import Regrouping, Rematching
 from mcmot.search.journal import Journal
-from mcmot.search.pieces import held_out_splits
 from mcmot.search.results import write_results
 from mcmot.search.scorers import Relinking, Retracking
+from mcmot.search.segments import held_out_splits
 from mcmot.search.session import Resources, Search
 from mcmot.search.space import default_space
 from mcmot.search.summary import read_summary, settings_key
 from mcmot.store import open_features
-from mcmot.tracking.methods import track_recording
+from mcmot.tables.boxes import unit_length
+from mcmot.tracking.pipeline import track_recording
 
 NOISY, CLEAR, SPARSE, UNLABELLED = "../x", "$路口 3$", "<img src=x>", "=1+1"
 THRESHOLDS, SIZES = [0.2, 0.35, 0.5, 0.6, 0.75, 0.9], [1, 2, 5, 8]
@@ -92,7 +92,7 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def pieces(folder):
+def segments(folder):
     return _labelled_recordings(open_features(folder / "store"), folder / "labels.parquet")[0]
 
 
@@ -102,13 +102,13 @@ def tuned(ray, folder):
 
 
 @pytest.fixture(scope="module")
-def brute_force(pieces):
+def brute_force(segments):
     """The counts of each camera in each recording at each point, from the tracker and scorer alone."""
     counts = {}
-    for threshold, size, piece in product(THRESHOLDS, SIZES, pieces):
+    for threshold, size, segment in product(THRESHOLDS, SIZES, segments):
         config = Config(method="buffer", defaults=CameraSettings(threshold=threshold, buffer_frames=size))
-        for camera, own in score(track_recording(piece.views, config), piece.labels).per_camera.items():
-            counts.setdefault(camera, {}).setdefault((threshold, size), {})[piece.name] = own
+        for camera, own in score(track_recording(segment.views, config), segment.labels).per_camera.items():
+            counts.setdefault(camera, {}).setdefault((threshold, size), {})[segment.name] = own
     return counts
 
 
@@ -199,33 +199,33 @@ def test_ranges_are_sampled_for_hota_on_a_lone_recording(ray, tmp_path, capsys):
         assert camera["chosen"]["score"] > camera["current"]["score"]
 
 
-def test_shared_work_gives_the_same_counts_as_tracking_afresh(pieces):
-    random, piece, config = np.random.default_rng(1), pieces[0], Config(method="buffer")
-    view = piece.views[0]
+def test_shared_work_gives_the_same_counts_as_tracking_afresh(segments):
+    random, segment, config = np.random.default_rng(1), segments[0], Config(method="buffer")
+    view = segment.views[0]
     parts = unit_length(view.boxes.embedding[:, None] + random.normal(0, 0.2, (len(view.boxes), 3, 12)))
     view = view.with_boxes(replace(view.boxes, parts=parts))
     values = product([0.3, 0.8], [None, 0.4], [0.01, 0.1], [None, 0.6], [(), (((0, 0), (0.3, 0), (0, 1)),)])
     names = ("threshold", "part_threshold", "edge_margin", "min_score", "zones")
     candidates = [CameraSettings(**dict(zip(names, own, strict=True))) for own in values]
     fast, plain = (
-        make(view, piece.labels_of(view.camera), config, candidates, True) for make in (Rematching, Retracking)
+        make(view, segment.labels_of(view.camera), config, candidates, True) for make in (Rematching, Retracking)
     )
     assert all(fast(settings).to_dict() == plain(settings).to_dict() for settings in candidates)
-    fast, plain = (make(piece, piece.tracked(config), config, True) for make in (Regrouping, Relinking))
+    fast, plain = (make(segment, segment.tracked(config), config, True) for make in (Regrouping, Relinking))
     linking = config.across.model_copy(update={"threshold": 0.7})
     assert fast(linking).to_dict() == plain(linking).to_dict()
 
 
 @pytest.mark.parametrize(("threshold", "kept"), [(0.5, True), (0.999, False)])
-def test_a_fit_sees_all_labels_only_after_it_wins_held_out(pieces, tmp_path, threshold, kept):
+def test_a_fit_sees_all_labels_only_after_it_wins_held_out(segments, tmp_path, threshold, kept):
     seen, start = [], Config(method="buffer", defaults=CameraSettings(threshold=0.95))
 
     def fit(own, config):
-        seen.append([piece.name for piece in own])
+        seen.append([segment.name for segment in own])
         return config.model_copy(update={"defaults": CameraSettings(threshold=threshold)})
 
     search = Search(
-        pieces, start, default_space("buffer"), 1, None, Resources(Location.of(tmp_path), "", 1, 1, 0, None)
+        segments, start, default_space("buffer"), 1, None, Resources(Location.of(tmp_path), "", 1, 1, 0, None)
     )
     assert search.fit("threshold", fit) == kept
     assert seen == [["a", "b"], ["a", "b", "c"]][: 1 + kept]
@@ -234,14 +234,14 @@ def test_a_fit_sees_all_labels_only_after_it_wins_held_out(pieces, tmp_path, thr
     assert any("optimistic" in note for note in notes) == kept
 
 
-def test_stretches_of_a_lone_recording_share_no_frame_and_lose_none(pieces):
-    splits, _ = held_out_splits(pieces[:1], 4, Config())
+def test_stretches_of_a_lone_recording_share_no_frame_and_lose_none(segments):
+    splits, _ = held_out_splits(segments[:1], 4, Config())
     stretches = [split.held_out[0] for split in splits]
     assert (
         np.concatenate([own.views[0].frames.frame for own in stretches]).tolist()
-        == pieces[0].views[0].frames.frame.tolist()
+        == segments[0].views[0].frames.frame.tolist()
     )
-    assert sum(len(own.labels) for own in stretches) == len(pieces[0].labels)
+    assert sum(len(own.labels) for own in stretches) == len(segments[0].labels)
     assert all(split.held_out[0] not in split.tune_on and len(split.tune_on) == 2 for split in splits)
 
 
@@ -335,7 +335,7 @@ def test_more_workers_than_cores_do_not_start_more_processes(folder, monkeypatch
         tune(folder, GRID, out="many", workers=100_000)
 
 
-def test_a_lost_worker_costs_no_point(ray, pieces, tmp_path):
+def test_a_lost_worker_costs_no_point(ray, segments, tmp_path):
     driver, marker = os.getpid(), tmp_path / "died"
 
     class DiesOnce(Rematching):
@@ -346,7 +346,7 @@ def test_a_lost_worker_costs_no_point(ray, pieces, tmp_path):
             return Rematching.__call__(self, settings)
 
     space, resources = default_space("buffer"), Resources(Location.of(tmp_path), "", 1, 1, 0, None)
-    with Search(pieces[:2], Config(method="buffer"), space, 1, None, resources) as search:
+    with Search(segments[:2], Config(method="buffer"), space, 1, None, resources) as search:
         search.run(space.stages[:1], prepare=DiesOnce)
     assert marker.exists()
     assert search.outcomes[0].block.numbers.tolist() == list(range(616))

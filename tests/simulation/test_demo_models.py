@@ -3,12 +3,12 @@ import numpy as np
 import pytest
 import torch
 
-from mcmot.boxes import unit_length
 from mcmot.models.reid import load_reid
 from mcmot.models.resolving import SHIPPED
 from mcmot.simulation import Town
 from mcmot.simulation.drawing.lighting import LIGHTINGS
-from mcmot.simulation.drawing.studio import Studio
+from mcmot.simulation.drawing.renderer import Renderer
+from mcmot.tables.boxes import unit_length
 
 
 @pytest.mark.parametrize(("name", "megabytes"), [("detector", 5), ("embedder", 2)])
@@ -23,10 +23,10 @@ def test_the_embedder_finds_vehicles_again_in_another_camera():
     labels = town.labels.to_pandas().query("x > 0 and y > 0 and x + w < 767 and y + h < 431")
     largest = labels.sort_values("h").groupby(["camera", "id"]).last()
     shared = largest.loc["market"].index.intersection(largest.loc["park"].index)
-    studio, vectors = Studio(town), []
+    renderer, vectors = Renderer(town), []
     for name in ("market", "park"):
         boxes = largest.loc[name].loc[shared]
-        images = studio.film(town.cameras[name], LIGHTINGS[name], boxes.frame - 1)
+        images = renderer.film(town.cameras[name], LIGHTINGS[name], boxes.frame - 1)
         places = boxes[["x", "y", "w", "h"]].to_numpy().astype(int)
         crops = [
             cv2.resize(image[y : y + h, x : x + w, ::-1], (network.size, network.size))

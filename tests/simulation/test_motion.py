@@ -3,7 +3,7 @@ import pytest
 import shapely
 
 from mcmot.simulation.motion import Habits, simulate
-from mcmot.simulation.roads import Network, Node, Road
+from mcmot.simulation.roads import Node, Road, RoadNetwork
 from mcmot.simulation.sightings import place_points
 from mcmot.simulation.town import Town
 
@@ -15,7 +15,7 @@ STOP_LINE = -10
 def crossroads(cycle=0, lanes=1):
     ends = {"west": -200, "east": 200, "north": 200j}
     nodes = {"middle": Node(0j, 10, cycle), **{name: Node(complex(place)) for name, place in ends.items()}}
-    return Network(nodes, {(name, "middle"): Road(lanes, 12, main=name != "north") for name in ends})
+    return RoadNetwork(nodes, {(name, "middle"): Road(lanes, 12, main=name != "north") for name in ends})
 
 
 def drive(network, habits=CARS, rate=0.15, end="east", times=None):

@@ -7,7 +7,7 @@ import pytest
 from mcmot import McmotError, read_boxes
 from mcmot.simulation import Lighting, Town, write_demo_footage
 from mcmot.simulation.drawing.lighting import LIGHTINGS
-from mcmot.simulation.drawing.studio import Studio
+from mcmot.simulation.drawing.renderer import Renderer
 
 CAMERAS = ["market", "park", "school", "station"]
 
@@ -45,11 +45,11 @@ def test_labels_hold_every_class_and_parked_cars(town):
 
 
 def test_labels_frame_the_pixels_of_their_vehicles(town):
-    studio, camera = Studio(town), town.cameras["station"]
+    renderer, camera = Renderer(town), town.cameras["station"]
     # With no sun there is no long shadow, so only the vehicle differs from the empty street.
     dull = replace(LIGHTINGS["station"], sun=(0, 0, 0), sky=(1, 1, 1))
     labels = town.labels.take(np.asarray(town.labels.camera == "station"))
-    frames = np.array(list(studio.film(camera, dull, range(0, 200, 10))))
+    frames = np.array(list(renderer.film(camera, dull, range(0, 200, 10))))
     street = np.median(frames, axis=0)
     area = labels.xywh[:, 2:].prod(axis=1)
     checked = 0

@@ -7,10 +7,10 @@ import mcmot
 from mcmot.commands import track
 from mcmot.config import save_config
 from mcmot.extraction.worker import ShardWorker
-from mcmot.outputs import claim_folder
+from mcmot.io.outputs import claim_folder
 from mcmot.store import open_features
 from mcmot.store.folder import Store
-from mcmot.store.manifest import Part, Recipe, write_part
+from mcmot.store.manifest import ManifestFile, Recipe, write_manifest
 
 
 def failing_on(monkeypatch, name, error, times=99):
@@ -70,7 +70,7 @@ def test_a_rerun_with_a_broken_file_in_a_camera_adds_nothing_to_the_store(tmp_pa
 
 def test_two_recipes_that_took_one_name_at_once_stay_apart(store, boxes):
     first = open_features(store)
-    write_part(Store.at(store), "manifests", Part(first.name, Recipe("f" * 32, None), first.sources[:1]))
+    write_manifest(Store.at(store), "manifests", ManifestFile(first.name, Recipe("f" * 32, None), first.sources[:1]))
     mcmot.import_boxes(boxes("friday"), store=store, frame_size=(96, 64))
     sets = {one.name: one.recordings for one in mcmot.store_info(store).feature_sets}
     assert sets == {"imported-2d": ["friday", "monday", "tuesday"], "imported-2d-ffffff": ["monday"]}

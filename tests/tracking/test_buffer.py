@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from mcmot import McmotError
-from mcmot.boxes import Boxes, unit_length
-from mcmot.columns import repeated_text
 from mcmot.config import AcrossSettings, CameraSettings, load_config
-from mcmot.frames import Frames
+from mcmot.tables.boxes import Boxes, unit_length
+from mcmot.tables.columns import repeated_text
+from mcmot.tables.frames import Frames
+from mcmot.tables.views import View
 from mcmot.tracking.buffer import across, link_cameras, track_camera, within
-from mcmot.views import View
 
 SIZE = 100
 

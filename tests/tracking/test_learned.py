@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mcmot.boxes import Boxes, unit_length
-from mcmot.columns import repeated_text
 from mcmot.config import CameraSettings
-from mcmot.frames import Frames
 from mcmot.scoring import Scores, score
 from mcmot.simulation import random_scene
 from mcmot.simulation.embeddings import with_embeddings
+from mcmot.tables.boxes import Boxes, unit_length
+from mcmot.tables.columns import repeated_text
+from mcmot.tables.frames import Frames
+from mcmot.tables.views import split_views
 from mcmot.tracking.learned import track_camera, windows
-from mcmot.views import split_views
 
 PARKED = (900, 500, 150, 100)
 

@@ -8,10 +8,10 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 from mcmot import McmotError
-from mcmot.search.learned_trees import forest_of
-from mcmot.tracking.learned.assignment import assign, margins
+from mcmot.tracking.learned.association.assignment import assign, margins
+from mcmot.tracking.learned.features.neighbours import PLACE_NEIGHBOURS, place_neighbours
 from mcmot.tracking.learned.forest import pack, unpack
-from mcmot.tracking.learned.neighbours import PLACE_NEIGHBOURS, place_neighbours
+from mcmot.training.tracker.trees import forest_of
 
 
 def random_pairs(rng):

@@ -1,11 +1,11 @@
 import numpy as np
 
-from mcmot.boxes import Boxes
-from mcmot.columns import repeated_text
 from mcmot.config import Config
-from mcmot.frames import Frames
-from mcmot.tracking.methods import track_within
-from mcmot.views import split_views
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.columns import repeated_text
+from mcmot.tables.frames import Frames
+from mcmot.tables.views import split_views
+from mcmot.tracking.pipeline import track_within
 
 
 def test_the_gap_that_a_zone_cuts_in_a_track_is_not_filled():

@@ -9,11 +9,11 @@ import mcmot
 from mcmot import McmotError
 from mcmot.config import ExtractSettings
 from mcmot.footage.layouts import find_clips
-from mcmot.locations import Location
-from mcmot.training.crops import cut_crops, identified, split_vehicles
+from mcmot.io.locations import Location
+from mcmot.training.detector.samples import held_out_frames
 from mcmot.training.labelled import read_labelled
-from mcmot.training.lesson import decoded
-from mcmot.training.shots import held_out_frames
+from mcmot.training.reid.crops import cut_crops, identified, split_vehicles
+from mcmot.training.task import decoded
 
 
 def labelled_from(footage, table, **settings):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from mcmot.training.augmentation import augmented
-from mcmot.training.batches import balanced_batches, triplet_batches
-from mcmot.training.losses import center_loss, hard_triplet_loss, triplet_loss
-from mcmot.training.ranking import Seen, ranking_scores
+from mcmot.training.reid.augmentation import augmented
+from mcmot.training.reid.batches import balanced_batches, triplet_batches
+from mcmot.training.reid.losses import center_loss, hard_triplet_loss, triplet_loss
+from mcmot.training.reid.ranking import Seen, ranking_scores
 
 
 def test_the_triplet_loss_equals_a_worked_example():

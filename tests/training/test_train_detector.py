@@ -8,11 +8,11 @@ from mcmot import McmotError
 from mcmot.config import ExtractSettings
 from mcmot.models.checkpoints import load_detector
 from mcmot.models.resolving import resolve_detector
-from mcmot.training.detector import DetectorExamples, mean_average_precision
-from mcmot.training.detector_classes import with_classes
-from mcmot.training.lesson import encoded
+from mcmot.training.detector.classes import with_classes
+from mcmot.training.detector.samples import DetectionSample
+from mcmot.training.detector.task import DetectorExamples, mean_average_precision
 from mcmot.training.settings import DetectorRecipe
-from mcmot.training.shots import Shot
+from mcmot.training.task import encoded
 
 
 def test_map_equals_a_worked_example():
@@ -29,8 +29,8 @@ def test_map_equals_a_worked_example():
 def test_augmented_boxes_stay_on_their_vehicles_and_follow_from_the_seed(mosaic):
     image = np.zeros((54, 96, 3), np.uint8)
     image[10:34, 20:50, 2] = 255
-    shots = [Shot(encoded(image), np.float32([[20, 10, 50, 34]]), np.array(["bus"]))] * 4
-    examples = DetectorExamples(shots, {"bus": 2}, DetectorRecipe(size=96, mosaic=mosaic, saturation=0))
+    samples = [DetectionSample(encoded(image), np.float32([[20, 10, 50, 34]]), np.array(["bus"]))] * 4
+    examples = DetectorExamples(samples, {"bus": 2}, DetectorRecipe(size=96, mosaic=mosaic, saturation=0))
     batch, again = (examples.batch(np.random.default_rng(1), np.arange(4)) for _ in range(2))
     assert torch.equal(batch["img"], again["img"]) and batch["img"].shape == (4, 3, 96, 96)
     assert len(batch["cls"]) >= 3 and (batch["cls"] == 2).all()

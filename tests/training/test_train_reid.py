@@ -16,13 +16,13 @@ import torch
 import mcmot
 from mcmot import McmotError
 from mcmot.config import ExtractSettings
+from mcmot.io.outputs import claim_folder
 from mcmot.models.reid import ReidNetwork, load_reid
 from mcmot.models.resolving import resolve_embedder
-from mcmot.outputs import claim_folder
-from mcmot.training.crew import Crew, plan_crew
 from mcmot.training.folder import BEST
-from mcmot.training.reid import ReidLearner
+from mcmot.training.reid.task import ReidLearner
 from mcmot.training.settings import REID_RECIPES, ReidRecipe, load_recipe
+from mcmot.training.workers import WorkerGroup, plan_workers
 
 SHORT = {"epochs": 6, "learning_rate": 0.003, "dimensions": 16, "held_out": 0.3, "device": "cpu"}
 
@@ -74,7 +74,7 @@ def test_the_three_losses_of_a_step_equal_a_worked_example():
 
 KILLED_AFTER_EPOCH_3 = """
 import logging, os, signal, sys, json, mcmot
-log = logging.getLogger("mcmot.training.crew")
+log = logging.getLogger("mcmot.training.workers")
 log.setLevel(logging.INFO)
 log.addFilter(lambda note: note.getMessage().startswith("Epoch 3/") and os.kill(os.getpid(), signal.SIGKILL))
 mcmot.train_reid(**json.loads(sys.argv[1]))
@@ -110,7 +110,7 @@ def test_a_finished_training_is_kept_unless_it_may_be_overwritten(trained, crops
 def test_overwriting_keeps_the_starting_weights_until_an_epoch_replaces_them(
     crops, tiny_network, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(Crew, "train", lambda *_: sys.exit())
+    monkeypatch.setattr(WorkerGroup, "train", lambda *_: sys.exit())
     best = shutil.copy(tiny_network, str(claim_folder(tmp_path, [BEST, "training.json"]) / BEST))
     (tmp_path / "training.json").write_text("{}")
     with pytest.raises(McmotError, match="missing or damaged"):
@@ -162,9 +162,9 @@ def test_bad_options_are_refused_with_their_name(crops, tmp_path, options, messa
 
 def test_a_crew_has_a_worker_for_each_live_gpu_and_never_more_than_the_cluster_can_bring():
     head, node = {"CPU": 2.0}, {"CPU": 16.0, "GPU": 4.0}
-    assert plan_crew([head, node], [], "auto", None) == Crew(4, True, 4, True)
-    assert plan_crew([head], [head, node, node], "auto", None) == Crew(1, True, 4, True)
-    assert plan_crew([head], [head, node, node], "auto", 8) == Crew(8, True, 4, True)
-    assert plan_crew([head], [], "auto", 2) == Crew(2, False, 1, True)
+    assert plan_workers([head, node], [], "auto", None) == WorkerGroup(4, True, 4, True)
+    assert plan_workers([head], [head, node, node], "auto", None) == WorkerGroup(1, True, 4, True)
+    assert plan_workers([head], [head, node, node], "auto", 8) == WorkerGroup(8, True, 4, True)
+    assert plan_workers([head], [], "auto", 2) == WorkerGroup(2, False, 1, True)
     with pytest.raises(McmotError, match="need a GPU each, but Ray has 0"):
-        plan_crew([head], [], "cuda", None)
+        plan_workers([head], [], "cuda", None)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mcmot.errors import McmotError
-from mcmot.frames import Frames
+from mcmot.tables.frames import Frames
 
 MAX_COUNT_ROWS = 5_000_000
 _QUANTILES = {"travel_p10": 0.1, "travel_p50": 0.5, "travel_p90": 0.9}

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mcmot.answers.clocks import clock_offsets
-from mcmot.boxes import Boxes
+from mcmot.tables.boxes import Boxes
 
 # A vehicle that one camera loses for longer than both of these, and that enters another meanwhile, has left it.
 _AWAY_SECONDS = 10

@@ -13,7 +13,7 @@ import mcmot
 from mcmot.cli import options
 
 if TYPE_CHECKING:
-    from mcmot.locations import Location
+    from mcmot.io.locations import Location
 
 command = typer.Typer(help="Look into, check and tidy a feature store.", no_args_is_help=True, rich_markup_mode=None)
 

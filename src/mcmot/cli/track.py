@@ -6,7 +6,7 @@ import mcmot
 from mcmot.cli import options
 
 if TYPE_CHECKING:
-    from mcmot.tracks import Tracks
+    from mcmot.tracks.folder import Tracks
 
 
 def command(

@@ -6,7 +6,7 @@ from typing import Any
 from mcmot.commands.run import Run, run
 from mcmot.config import AcrossSettings, CameraSettings, Config, ExtractSettings
 from mcmot.errors import McmotError
-from mcmot.locations import Location, Place
+from mcmot.io.locations import Location, Place
 from mcmot.simulation import write_demo_footage
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 from mcmot.errors import McmotError, explaining_missing_libraries
-from mcmot.locations import Location, Place
+from mcmot.io.locations import Location, Place
 from mcmot.models.cache import cache_folder
 
 _LIBRARIES = ("mcmot", "ray", "torch", "ultralytics", "timm", "openvino", "av", "pyarrow", "numba")

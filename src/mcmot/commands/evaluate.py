@@ -4,15 +4,15 @@ import logging
 
 import pandas as pd
 
-from mcmot.boxes import Boxes
-from mcmot.commands.evaluate_archive import evaluate_archive, is_archive
+from mcmot.archive.scoring import evaluate_archive, is_archive
 from mcmot.errors import McmotError
 from mcmot.formats import Table, read_tracks, read_truth
-from mcmot.frames import Frames
 from mcmot.scoring import Scores, check_labels, score
 from mcmot.scoring.label_fit import camera_list
 from mcmot.scoring.scores import Engine, count_all
-from mcmot.tracks import Tracks
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.frames import Frames
+from mcmot.tracks.folder import Tracks
 
 log = logging.getLogger(__name__)
 

@@ -7,14 +7,14 @@ import pandas as pd
 import pyarrow as pa
 
 from mcmot import answers
-from mcmot.boxes import Boxes
 from mcmot.errors import McmotError
 from mcmot.formats import Table, aicup, cityflow, cvat, motchallenge, read_tracks
 from mcmot.formats.delimited import write_csv
 from mcmot.formats.names import file_name
-from mcmot.frames import Frames
-from mcmot.locations import Location, Place
-from mcmot.outputs import claim_file, claim_folder
+from mcmot.io.locations import Location, Place
+from mcmot.io.outputs import claim_file, claim_folder
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.frames import Frames
 
 Files = Iterable[tuple[str, bytes]]  # a path without its extension, and the content
 

@@ -4,8 +4,6 @@ import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from mcmot.cluster import named_cluster, ray_is_running
-from mcmot.columns import natural_key
 from mcmot.config import Config, ExtractSettings, load_config, with_flags
 from mcmot.config.fit import check_fit
 from mcmot.errors import McmotError
@@ -14,11 +12,13 @@ from mcmot.extraction.runner import Runner
 from mcmot.extraction.tasks import Job
 from mcmot.footage.layouts import declared_image_fps, find_clips
 from mcmot.formats import Table
-from mcmot.locations import Location, Place
+from mcmot.io.locations import Location, Place
 from mcmot.models.detection import Detector
 from mcmot.models.engine import check_device
 from mcmot.models.resolving import resolve_detector, resolve_embedder
+from mcmot.runtime.cluster import named_cluster, ray_is_running
 from mcmot.store.folder import Store
+from mcmot.tables.columns import natural_key
 
 log = logging.getLogger(__name__)
 

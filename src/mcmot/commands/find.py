@@ -1,26 +1,20 @@
 """`mcmot find`."""
 
 import logging
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from mcmot.answers import visit_of_box
-from mcmot.boxes import Boxes
 from mcmot.errors import McmotError
 from mcmot.footage.contact_sheet import contact_sheet
 from mcmot.footage.crops import read_crops
 from mcmot.footage.images import read_image
-from mcmot.locations import Location, Place
-from mcmot.outputs import claim_file, claim_folder
+from mcmot.io.locations import Location, Place
+from mcmot.io.outputs import claim_file, claim_folder
+from mcmot.retrieval.index import index_tracks
 from mcmot.store import FeatureSet, open_features
-from mcmot.tracking.network.gallery import Gallery
-from mcmot.tracking.network.looks import Means
-from mcmot.tracking.network.visits import Visits, view_quality
-from mcmot.tracks import Tracks
-from mcmot.views import View
+from mcmot.tracks.folder import Tracks
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +24,7 @@ _IMAGE_FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}
 
 
 @dataclass(frozen=True)
-class Found:
+class Matches:
     """The tracks that look most like the query, best first."""
 
     matches: pd.DataFrame  # rank, similarity, recording, id, camera, enter_time, leave_time, frame (of its best view)
@@ -51,7 +45,7 @@ def find(
     out: Place | None = None,
     overwrite: bool = False,
     store: Place | None = None,
-) -> Found:
+) -> Matches:
     """Rank the tracks of every recording by their likeness to a crop (a file, or BGR pixels) or to a vehicle.
 
     `camera` is the one that took the crop, and `recording` the one in which `id` counts. The contact sheet goes to
@@ -92,49 +86,12 @@ def find(
         crops = dict(read_crops(best.take(shown), folder.frames))
     except McmotError as error:
         log.warning(f"There is no contact sheet. {error}")
-        return Found(matches, None)
+        return Matches(matches, None)
     pictures = [*([] if crop is None else [crop]), *(crops[n] for n in range(len(shown)))]
     captions = [["Sought", "the given crop" if id is None else f"id {id}"], *_captions(matches[:SHEET_TRACKS])]
     file = file or claim_folder(folder.folder, [SHEET_FILE]) / SHEET_FILE
     file.write_bytes(contact_sheet(list(zip(pictures, captions, strict=True)), _IMAGE_FORMATS[file.suffix]))
-    return Found(matches, file)
-
-
-def index_tracks(folder: Tracks, features: FeatureSet) -> tuple[pd.DataFrame, Boxes, Gallery]:
-    """A row, the best box and the looks of each visit of a vehicle to a camera."""
-    if features.embedder is None:
-        raise McmotError(f"The feature set `{features.name}` has no embeddings to compare. Extract with an --embedder.")
-    views = len(folder.boxes.camera_rows())
-    cameras, means, best, spans = [], [], [], []
-    for view, ids in _embedded_tracks(folder, features):
-        visits = Visits.of(view)
-        by_quality = np.argsort(-view_quality(view), kind="stable")
-        rows = by_quality[np.unique(visits.of_box[by_quality], return_index=True)[1]]
-        cameras.append(view.camera)
-        means.append(Means.of(view, visits, views))
-        best.append(replace(view.boxes, id=ids, embedding=None, parts=None).take(rows))
-        spans.append(np.column_stack([visits.enter, visits.leave, means[-1].support]))
-    if not means:
-        raise McmotError(f"{folder.folder} has no track whose boxes are in the store. Run `mcmot track` again.")
-    boxes = Boxes.concat(best)
-    table = boxes.to_pandas()
-    enter, leave, support = np.concatenate(spans).T
-    times = {"enter_time": enter.round(3), "leave_time": leave.round(3), "frame": boxes.frame, "support": support}
-    return table[["recording", "id", "camera"]].assign(**times), boxes, Gallery(cameras, means)
-
-
-def _embedded_tracks(folder: Tracks, features: FeatureSet) -> Iterator[tuple[View, np.ndarray]]:
-    """Each camera's stored boxes that are in a track, with their visit for an id, and the vehicle of each."""
-    boxes, visit, tracked = folder.boxes, visit_of_box(folder.boxes), folder.boxes.camera_rows()
-    recordings = {recording for recording, _ in tracked}
-    for view in (view for name in features.recordings if name in recordings for view in features.read(name)):
-        rows = tracked.get((view.recording, view.camera), np.zeros(0, np.int64))
-        stored, own = (pd.DataFrame(np.c_[table.frame, table.xywh]) for table in (view.boxes, boxes.take(rows)))
-        found = stored.drop_duplicates().reset_index().merge(own.assign(row=rows))
-        if len(found):
-            row = found["row"].to_numpy()
-            embedded = replace(view.boxes.take(found["index"].to_numpy()), id=visit[row])
-            yield view.with_boxes(embedded), np.asarray(boxes.id)[row]
+    return Matches(matches, file)
 
 
 def _embed(crop: np.ndarray, features: FeatureSet) -> np.ndarray:

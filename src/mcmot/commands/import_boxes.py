@@ -4,18 +4,18 @@ import logging
 
 import numpy as np
 
-from mcmot.boxes import Boxes
-from mcmot.digests import digest
 from mcmot.errors import McmotError
 from mcmot.formats import Table, read_boxes
-from mcmot.frames import Frames
-from mcmot.limits import MAX_CAMERA_FRAMES, check_crowding, check_inside, frame_size_fault
-from mcmot.locations import Place
+from mcmot.io.digests import digest
+from mcmot.io.locations import Place
 from mcmot.store import FeatureSet, open_features
 from mcmot.store.folder import Store
 from mcmot.store.importing import import_views
-from mcmot.store.manifest import Recipe, choose_name, read_parts
-from mcmot.views import split_views
+from mcmot.store.manifest import Recipe, choose_name, read_manifests
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.frames import Frames
+from mcmot.tables.limits import MAX_CAMERA_FRAMES, check_crowding, check_inside, frame_size_fault
+from mcmot.tables.views import split_views
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ def import_boxes(
 
     identity = None if boxes.embedding is None else f"{embedder or 'imported'}-{boxes.embedding.shape[1]}d"
     recipe = Recipe(digest("imported", identity, float(source_fps), every), identity)
-    name = choose_name(read_parts(target, "manifests"), recipe, features, identity or "imported")
+    name = choose_name(read_manifests(target, "manifests"), recipe, features, identity or "imported")
     import_views(target, name, recipe, views)
     return open_features(target.folder, name)
 

@@ -5,13 +5,13 @@ import math
 from collections.abc import Sequence
 
 from mcmot.errors import McmotError
-from mcmot.frames import Frames
-from mcmot.locations import Location, Place
-from mcmot.outputs import claim_file
+from mcmot.io.locations import Location, Place
+from mcmot.io.outputs import claim_file
 from mcmot.reporting.footage import located_frames
 from mcmot.reporting.video import MAX_WIDTH, write_video
-from mcmot.tracks import Tracks
-from mcmot.views import split_views
+from mcmot.tables.frames import Frames
+from mcmot.tables.views import split_views
+from mcmot.tracks.folder import Tracks
 
 MAX_CAMERAS = 64
 

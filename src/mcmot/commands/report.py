@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-from mcmot.boxes import Boxes
 from mcmot.commands.evaluate import labels_name
 from mcmot.errors import McmotError
 from mcmot.formats import Table, read_truth
-from mcmot.frames import Frames
-from mcmot.locations import Location, Place
-from mcmot.outputs import check_folder, claim_folder
+from mcmot.io.locations import Location, Place
+from mcmot.io.outputs import check_folder, claim_folder
 from mcmot.reporting.cameras import spread
 from mcmot.reporting.footage import located_frames
 from mcmot.reporting.report import Material, report_page
@@ -16,7 +14,9 @@ from mcmot.scoring import check_labels
 from mcmot.search.summary import ROW_TITLES, read_summary, settings_key
 from mcmot.store import list_features
 from mcmot.store.folder import Store
-from mcmot.tracks import Tracks
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.frames import Frames
+from mcmot.tracks.folder import Tracks
 
 REPORT_FILE = "report.html"
 MAX_BOXES = 2_000_000

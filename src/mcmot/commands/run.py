@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import mcmot
+from mcmot.archive.tracking import track_features
 from mcmot.commands.evaluate import evaluate
 from mcmot.commands.extract import extract
-from mcmot.commands.track import track_features
 from mcmot.config import Config, load_config, with_flags
 from mcmot.extraction.job import Extraction
 from mcmot.formats import Table
 from mcmot.formats.reading import check_readable_labels
-from mcmot.locations import Location, Place
-from mcmot.outputs import check_folder
+from mcmot.io.locations import Location, Place
+from mcmot.io.outputs import check_folder
 from mcmot.scoring import Scores
 from mcmot.store import open_features
-from mcmot.tracks import TRACKS_FOLDER_FILES, Tracks
+from mcmot.tracks.folder import TRACKS_FOLDER_FILES, Tracks
 
 
 @dataclass(frozen=True)

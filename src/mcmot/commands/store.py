@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import pandas as pd
 
 from mcmot.errors import McmotError
-from mcmot.locations import Location, Place
+from mcmot.io.locations import Location, Place
 from mcmot.store import list_features
 from mcmot.store.folder import SHARD_KINDS, Store
-from mcmot.store.manifest import read_parts
+from mcmot.store.maintenance import ABANDONED_SECONDS, STOPPED_SECONDS, Fault, find_faults, find_unused, remove_unused
+from mcmot.store.manifest import read_manifests
 from mcmot.store.plans import silent_seconds
-from mcmot.store.upkeep import ABANDONED_SECONDS, STOPPED_SECONDS, Fault, find_faults, find_unused, remove_unused
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def store_info(store: Place) -> StoreInfo:
             )
         )
     silence = silent_seconds(opened)
-    jobs = [UnfinishedJob(plan.name, int(silence.get(plan.key, 0))) for plan in read_parts(opened, "plans")]
+    jobs = [UnfinishedJob(plan.name, int(silence.get(plan.key, 0))) for plan in read_manifests(opened, "plans")]
     return StoreInfo(str(opened.folder), sets, jobs)
 
 

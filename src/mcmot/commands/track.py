@@ -1,43 +1,10 @@
 """`mcmot track`."""
 
-import logging
-from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
-
-import numpy as np
-import pyarrow as pa
-
-from mcmot.cluster import named_cluster, spread
+from mcmot.archive.tracking import TrackingPlan, plan_features, track_features
 from mcmot.config import Config, load_config, with_flags
-from mcmot.digests import digest
-from mcmot.errors import McmotError
-from mcmot.frames import Frames
-from mcmot.locations import Location, Place
-from mcmot.outputs import check_folder
-from mcmot.progress import progress_bar
-from mcmot.store import FeatureSet, open_features
-from mcmot.tracking.methods import track_recording
-from mcmot.tracks import TRACKS_FOLDER_FILES, Origin, TrackedRecording, Tracks, write_tracks
-
-log = logging.getLogger(__name__)
-
-# Fewer frames than this are tracked before Ray would have started.
-_SPREAD_FRAMES = {"buffer": 500_000, "learned": 100_000}
-
-
-@dataclass(frozen=True)
-class TrackingPlan:
-    """Which recordings need tracking, and which the output folder already has with these features and settings."""
-
-    keys: dict[str, str]  # by recording, a digest of all that shapes its tracks
-    reused: frozenset[str]
-
-    @property
-    def to_track(self) -> list[str]:
-        return [name for name in self.keys if name not in self.reused]
+from mcmot.io.locations import Location, Place
+from mcmot.store import open_features
+from mcmot.tracks.folder import Tracks
 
 
 def track(
@@ -68,87 +35,4 @@ def plan_tracking(
     """What `track` would compute and reuse. Writes nothing."""
     settings, opened = with_flags(load_config(config), method=method), open_features(store, features)
     opened.check(settings)
-    return _plan(opened, settings, Location.of(out))
-
-
-def track_features(
-    features: FeatureSet,
-    settings: Config,
-    out: Place,
-    config: Place | Config | None,
-    *,
-    address: str | None,
-    remarks: tuple[str, ...] = (),
-) -> Tracks:
-    """`track`, for features and settings at hand. `config` is where the settings came from."""
-    notes = features.check(settings)
-    for note in notes:
-        log.warning(note)
-    folder = check_folder(out, [*TRACKS_FOLDER_FILES, *settings.fitted.models])
-    _spare_tuned_models(folder, settings)
-    plan = _plan(features, settings, folder)
-    if plan.reused:
-        log.info(f"Reusing the tracks of {len(plan.reused):,} recording(s); {len(plan.to_track):,} to track.")
-    pieces = [replace(features, sources=features.by_recording[name]) for name in plan.to_track]
-    frames = sum(sum(source.shard_frames) for piece in pieces for source in piece.sources)
-    on_ray = len(pieces) > 1 and (frames > _SPREAD_FRAMES[settings.method] or named_cluster(address) is not None)
-    fresh = spread(partial(_track_one, settings), pieces, on_ray=on_ray, address=address, reads=[features.store.folder])
-    origin = Origin(
-        store=str(features.store.folder),
-        features=features.name,
-        config=None if config is None or isinstance(config, Config) else str(Location.of(config)),
-        notes=(*features.problems, *notes, *remarks),
-        gaps=len(features.problems),
-    )
-    with closing(fresh), closing(_in_order(plan, fresh, folder)) as recordings:
-        return write_tracks(folder, origin, settings, recordings)
-
-
-def _spare_tuned_models(folder: Location, settings: Config) -> None:
-    """Tracks keep a copy of their fitted models, under the names that the folder's own config may use for others."""
-    try:
-        theirs = load_config(folder).fitted.models
-    except McmotError:  # The folder holds no config.
-        return
-    if taken := [name for name, content in settings.fitted.models.items() if theirs.get(name, content) != content]:
-        raise McmotError(f"{folder / taken[0]} is a model of the config in that folder. Give --out another folder.")
-
-
-def _plan(features: FeatureSet, settings: Config, folder: Location) -> TrackingPlan:
-    package = Path(__file__).parents[1]
-    files = sorted(file for file in package.glob("tracking/**/*") if file.is_file() and "__pycache__" not in file.parts)
-    code = digest(*(file.read_bytes() for file in (*sorted(package.glob("*.py")), *files)))
-    described = settings.model_dump(mode="json", exclude={"extract": True, "fitted": {"models"}})
-    cameras = [settings.camera(name).model_dump(mode="json") for name in settings.cameras]
-    shared = digest(code, described, cameras, *settings.fitted.models, *settings.fitted.models.values())
-    keys = {name: digest(shared, sources) for name, sources in features.by_recording.items()}
-    try:
-        earlier = Tracks.at(folder)
-        reused = [name for name, one in earlier.recordings.items() if one.key == keys.get(name)]
-        with earlier.reading() as read:
-            for name in reused:
-                read(name)
-    except McmotError:  # Nothing is there yet, or it is damaged.
-        reused = []
-    return TrackingPlan(keys, frozenset(reused))
-
-
-def _track_one(settings: Config, features: FeatureSet) -> tuple[pa.Table, pa.Table] | None:
-    views = features.read(features.recordings[0])
-    if not views:
-        return None
-    return track_recording(views, settings).to_arrow(), Frames.concat([view.frames for view in views]).to_arrow()
-
-
-def _in_order(
-    plan: TrackingPlan, fresh: Iterator[tuple[pa.Table, pa.Table] | None], folder: Location
-) -> Generator[tuple[str, TrackedRecording, pa.Table, pa.Table], None, None]:
-    with ExitStack() as stack:
-        earlier = stack.enter_context(Tracks.at(folder).reading()) if plan.reused else None
-        is_archive = len(plan.keys) > 1
-        advance = stack.enter_context(progress_bar("Tracking", len(plan.keys), "recordings")) if is_archive else None
-        for name, key in plan.keys.items():
-            if tables := earlier(name) if earlier and name in plan.reused else next(fresh):
-                yield name, TrackedRecording(key, len(tables[0]), len(np.unique(tables[0]["id"]))), *tables
-            if advance:
-                advance(1)
+    return plan_features(opened, settings, Location.of(out))

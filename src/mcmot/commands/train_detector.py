@@ -3,13 +3,13 @@
 from mcmot.config import Config, load_config, with_flags
 from mcmot.footage.layouts import find_clips
 from mcmot.formats import Table
-from mcmot.locations import Location, Place
+from mcmot.io.locations import Location, Place
 from mcmot.models.resolving import resolve_detector
-from mcmot.training.crew import gather_crew
-from mcmot.training.detector import detector_lesson
+from mcmot.training.detector.task import detector_task
 from mcmot.training.folder import Training, TrainingFolder, check_training_folder
 from mcmot.training.labelled import read_labelled
 from mcmot.training.settings import DETECTOR_RECIPES, DetectorRecipe, load_recipe
+from mcmot.training.workers import gather_workers
 
 
 def train_detector(
@@ -38,10 +38,10 @@ def train_detector(
     settings = with_flags(load_config(config), fps=fps, detector=detector and str(detector)).extract
     source, place = Location.of(footage), check_training_folder(out)
     labelled = read_labelled(source, find_clips(source, layout, recording, camera), labels, settings, need_ids=False)
-    with gather_crew(device, workers, address, place) as crew:
-        lesson = detector_lesson(resolve_detector(settings), labelled, chosen, settings)
-        folder = TrainingFolder.claim(place, lesson, overwrite=overwrite)
+    with gather_workers(device, workers, address, place) as group:
+        task = detector_task(resolve_detector(settings), labelled, chosen, settings)
+        folder = TrainingFolder.claim(place, task, overwrite=overwrite)
         if done := folder.finished():
             return done
-        crew.train(lesson, folder)
+        group.train(task, folder)
     return folder.finish(None)

@@ -2,20 +2,20 @@
 
 from typing import Any
 
-from mcmot.boxes import Boxes
 from mcmot.commands.extract import extract
 from mcmot.config import Config, load_config, with_flags
 from mcmot.errors import McmotError
 from mcmot.footage.layouts import find_clips
 from mcmot.formats import Table
-from mcmot.locations import Location, Place
+from mcmot.io.locations import Location, Place
 from mcmot.store import open_features
-from mcmot.training.crew import gather_crew
-from mcmot.training.crops import TRAIN, cut_crops, is_crop_folder, read_crop_folder, split_vehicles
+from mcmot.tables.boxes import Boxes
 from mcmot.training.folder import Training, TrainingFolder, check_training_folder
 from mcmot.training.labelled import read_labelled
-from mcmot.training.reid import reid_lesson, starting_weights
+from mcmot.training.reid.crops import TRAIN, cut_crops, is_crop_folder, read_crop_folder, split_vehicles
+from mcmot.training.reid.task import reid_task, starting_weights
 from mcmot.training.settings import REID_RECIPES, ReidRecipe, load_recipe
+from mcmot.training.workers import gather_workers
 
 
 def train_reid(
@@ -58,14 +58,14 @@ def train_reid(
             found = _detections(source, store or place / "store", settings, options)
         crops, test, origin = cut_crops(labelled, found), None, str(source)
     train, held_out = split_vehicles(crops, chosen.held_out, chosen.seed, origin)
-    with gather_crew(device, workers, address, place) as crew:
-        start = starting_weights(chosen, None if init is None else str(init), on_gpu=crew.on_gpu)
-        lesson = reid_lesson(start, train, held_out, chosen)
-        folder = TrainingFolder.claim(place, lesson, overwrite=overwrite)
+    with gather_workers(device, workers, address, place) as group:
+        start = starting_weights(chosen, None if init is None else str(init), on_gpu=group.on_gpu)
+        task = reid_task(start, train, held_out, chosen)
+        folder = TrainingFolder.claim(place, task, overwrite=overwrite)
         if done := folder.finished():
             return done
-        crew.train(lesson, folder)
-    return folder.finish(test and lesson.learner.test(folder.best.read_bytes(), test))
+        group.train(task, folder)
+    return folder.finish(test and task.learner.test(folder.best.read_bytes(), test))
 
 
 def _detections(footage: Location, store: Place, settings: Config, options: dict[str, Any]) -> Boxes:

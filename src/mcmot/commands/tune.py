@@ -6,22 +6,20 @@ import os
 from dataclasses import replace
 from importlib import import_module
 
-from mcmot.boxes import Boxes
-from mcmot.cluster import named_cluster, ray_is_running
 from mcmot.commands.evaluate import labels_name
 from mcmot.config import Config, ExtractSettings, Fitted, Method, load_config, with_flags
 from mcmot.config.extraction import GIVEN_BOXES
-from mcmot.digests import digest
 from mcmot.errors import McmotError
 from mcmot.formats import Table, read_truth
-from mcmot.frames import Frames
-from mcmot.locations import Location, Place
-from mcmot.outputs import check_folder
+from mcmot.io.digests import digest
+from mcmot.io.locations import Location, Place
+from mcmot.io.outputs import check_folder
+from mcmot.runtime.cluster import named_cluster, ray_is_running
 from mcmot.scoring import check_labels, match_boxes
 from mcmot.scoring.label_fit import camera_list
 from mcmot.search.objective import Objective
-from mcmot.search.pieces import Piece, whole_piece
 from mcmot.search.results import write_results
+from mcmot.search.segments import LabelledSegment, whole_segment
 from mcmot.search.session import Resources, Search
 from mcmot.search.space import Space, default_space, read_space
 from mcmot.search.summary import (
@@ -34,6 +32,8 @@ from mcmot.search.summary import (
     read_summary,
 )
 from mcmot.store import FeatureSet, open_features
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.frames import Frames
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ def tune(
     plug_in = import_module(f"mcmot.search.{start.method}")
     if workers and named_cluster(address) is None and not ray_is_running():
         workers = min(workers, os.cpu_count() or 1)
-    tables = [table for piece in recordings for table in (piece.labels, piece.ignored) if table is not None]
+    tables = [table for segment in recordings for table in (segment.labels, segment.ignored) if table is not None]
     inputs = digest(feature_set.sources, [digest(own.camera.tolist(), own.frame, own.xywh, own.id) for own in tables])
     resources = Resources(folder, inputs, budget_seconds, workers, seed, address)
     with Search(recordings, start, searched, plug_in.FOLDS, feature_set.embedder, resources) as search:
@@ -126,7 +126,7 @@ def _method_and_space(config: Config, method: str | None, place: Place | None) -
     return (config if config.fitted == Fitted() else config.model_copy(update={"fitted": Fitted()})), space
 
 
-def _labelled_recordings(features: FeatureSet, labels: Table) -> tuple[list[Piece], list[tuple[str, str]]]:
+def _labelled_recordings(features: FeatureSet, labels: Table) -> tuple[list[LabelledSegment], list[tuple[str, str]]]:
     """The recordings that have labels, and the cameras that have none. Only the former's embeddings are read."""
     views = [view for name in features.recordings for view in features.read(name, embeddings=False)]
     if not views:
@@ -142,6 +142,8 @@ def _labelled_recordings(features: FeatureSet, labels: Table) -> tuple[list[Piec
         )
     labelled = truth.camera_rows()
     names = dict.fromkeys(view.recording for view in views if (view.recording, view.camera) in labelled)
-    pieces = [whole_piece(features.read(name), truth.take(truth.recording == name), marked.ignored) for name in names]
+    segments = [
+        whole_segment(features.read(name), truth.take(truth.recording == name), marked.ignored) for name in names
+    ]
     left_out = [(view.recording, view.camera) for view in views if (view.recording, view.camera) not in labelled]
-    return [piece for piece in pieces if len(piece.labels)], left_out
+    return [segment for segment in segments if len(segment.labels)], left_out

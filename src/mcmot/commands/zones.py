@@ -4,7 +4,7 @@ import threading
 import webbrowser
 from contextlib import suppress
 
-from mcmot.locations import Location, Place
+from mcmot.io.locations import Location, Place
 from mcmot.reporting.zone_editor import ZoneEditor
 from mcmot.reporting.zone_server import ZoneServer
 from mcmot.search.summary import CONFIG_FILE

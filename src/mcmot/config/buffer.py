@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from mcmot.boxes import MAX_EDGE_MARGIN
 from mcmot.config.section import Section
+from mcmot.tables.boxes import MAX_EDGE_MARGIN
 
 
 class BufferSettings(Section):

@@ -9,7 +9,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from mcmot.errors import McmotError
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 
 MAX_BYTES = 2_000_000
 MAX_DEPTH = 16

@@ -7,7 +7,7 @@ import yaml
 from mcmot.config.documents import read_yaml, validated
 from mcmot.config.model import FORMAT_VERSION, Config
 from mcmot.errors import McmotError
-from mcmot.locations import Location, Place
+from mcmot.io.locations import Location, Place
 
 
 def load_config(config: Place | Config | None) -> Config:

@@ -8,34 +8,34 @@ from functools import partial
 
 import numpy as np
 
-from mcmot.boxes import Boxes
 from mcmot.errors import DamagedError, McmotError
-from mcmot.extraction.survey import Survey
+from mcmot.extraction.probe import Probe
 from mcmot.extraction.worker import read_index
 from mcmot.footage.clips import Clip, Picture
 from mcmot.footage.images import read_image
 from mcmot.footage.video import decode_frames
 from mcmot.formats import Table, read_boxes
-from mcmot.frames import Frames
-from mcmot.limits import check_crowding, check_inside
 from mcmot.store.folder import Store
-from mcmot.views import View
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.frames import Frames
+from mcmot.tables.limits import check_crowding, check_inside
+from mcmot.tables.views import View
 
 log = logging.getLogger(__name__)
 
 
 def deal_boxes(
-    table: Table, store: Store, clips: Sequence[Clip], keys: Sequence[str], surveys: Sequence[Survey]
+    table: Table, store: Store, clips: Sequence[Clip], keys: Sequence[str], probes: Sequence[Probe]
 ) -> list[Boxes]:
     """Each clip's boxes, numbered by its own frames. A camera's clips come in order of time."""
     before: dict[tuple[str, str], int] = {}
     frames, offsets = [], []
-    for clip, key, survey in zip(clips, keys, surveys, strict=True):
+    for clip, key, probe in zip(clips, keys, probes, strict=True):
         names = clip.recording, clip.camera
         offsets.append(before.get(names, 0))
-        before[names] = offsets[-1] + survey.frame_count
-        size = _frame_size(store, clip, key, survey)
-        frames.append(Frames.without_pixels(*names, survey.sampled + offsets[-1], np.zeros(len(survey.sampled)), size))
+        before[names] = offsets[-1] + probe.frame_count
+        size = _frame_size(store, clip, key, probe)
+        frames.append(Frames.without_pixels(*names, probe.sampled + offsets[-1], np.zeros(len(probe.sampled)), size))
     boxes = replace(read_boxes(table, frames=Frames.concat(frames)), embedding=None, id=None, time=None).sorted()
     rows = boxes.camera_rows()
     dealt = []
@@ -61,14 +61,14 @@ def _cameras(names: Iterable[tuple[str, str]]) -> str:
     return ", ".join(f"{recording}/{camera}" for recording, camera in list(names)[:4]) or "no camera"
 
 
-def _frame_size(store: Store, clip: Clip, key: str, survey: Survey) -> tuple[int, int]:
+def _frame_size(store: Store, clip: Clip, key: str, probe: Probe) -> tuple[int, int]:
     """The size of the clip's first readable frame."""
     pictures: Iterator[Picture]
     if clip.image_frames:
         pictures = (partial(read_image, file.location) for file in clip.files)
-    elif len(survey.sampled):
-        index = survey.unsaved or read_index(store, key)
-        pictures = (picture for _, picture in decode_frames(clip.location, index, survey.sampled))
+    elif len(probe.sampled):
+        index = probe.unsaved or read_index(store, key)
+        pictures = (picture for _, picture in decode_frames(clip.location, index, probe.sampled))
     else:
         return 1, 1
     for picture in pictures:

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from mcmot.config import ExtractSettings
 from mcmot.errors import McmotError
 from mcmot.extraction.plan import Plan, make_plan, recipe_of
+from mcmot.extraction.probe import save_index
 from mcmot.extraction.runner import Runner
-from mcmot.extraction.survey import save_index
 from mcmot.extraction.tasks import Job
 from mcmot.footage.sampling import SHARD_FRAMES
 from mcmot.formats import Table
 from mcmot.store.fingerprints import add_fingerprints
 from mcmot.store.folder import SHARD_KINDS, Store
-from mcmot.store.manifest import Part, Source, choose_name, read_parts
+from mcmot.store.manifest import ManifestFile, Source, choose_name, read_manifests
 from mcmot.store.plans import planned, read_progress, retire_plans
 from mcmot.store.publishing import publish
 from mcmot.store.shards import read_detections
@@ -39,10 +39,12 @@ class Extraction:
 def run_job(runner: Runner, features: str | None, boxes: Table | None, dry_run: bool) -> Extraction:
     """Bring the store up to date with the runner's clips."""
     job, store = runner.job, runner.job.store
-    manifests, recipe = read_parts(store, "manifests"), recipe_of(job)
+    manifests, recipe = read_manifests(store, "manifests"), recipe_of(job)
     name = choose_name(manifests, recipe, features, _suggested_name(job))
-    plan = make_plan(job, runner.clips, manifests, boxes, runner.survey, dry_run)
-    sources, nodes = (plan.sources, 0) if dry_run else _carry_out(runner, plan, Part(name, recipe, plan.sources))
+    plan = make_plan(job, runner.clips, manifests, boxes, runner.probe, dry_run)
+    sources, nodes = (
+        (plan.sources, 0) if dry_run else _carry_out(runner, plan, ManifestFile(name, recipe, plan.sources))
+    )
     frames = sum(sum(source.shard_frames) for source in sources)
     kept = {key for source in sources for key in source.detections}
     done = [task for task in plan.tasks if task.key in kept]
@@ -65,7 +67,7 @@ def _suggested_name(job: Job) -> str:
     return "_".join([*([] if job.detector else ["boxes"]), *models, f"{job.settings.fps:g}fps"])
 
 
-def _carry_out(runner: Runner, plan: Plan, part: Part) -> tuple[list[Source], int]:
+def _carry_out(runner: Runner, plan: Plan, manifest: ManifestFile) -> tuple[list[Source], int]:
     """Compute and publish. Returns the sources as published, and how many Ray nodes did work."""
     store = runner.job.store
     store.create()
@@ -73,11 +75,11 @@ def _carry_out(runner: Runner, plan: Plan, part: Part) -> tuple[list[Source], in
     for key, index in plan.indexes.items():
         save_index(store, key, index)
     if len(plan.settled) == len(plan.sources):  # They may have moved or been renamed, but they need no new file.
-        publish(store, part, read_parts(store, "manifests"))
-        retire_plans(store, part)
+        publish(store, manifest, read_manifests(store, "manifests"))
+        retire_plans(store, manifest)
         return plan.sources, 0
     progress, failures, nodes = read_progress(store), {}, set()
-    with planned(store, part, progress):
+    with planned(store, manifest, progress):
         for outcome in runner.run(plan.tasks) if plan.tasks else ():
             nodes.add(outcome.node)
             if outcome.failure:
@@ -86,7 +88,7 @@ def _carry_out(runner: Runner, plan: Plan, part: Part) -> tuple[list[Source], in
                 progress[outcome.key] = outcome.problem
         sources = _as_finished(store, plan, progress, failures)
         if is_readable := any(any(source.detections) for source in sources):
-            publish(store, replace(part, sources=sources), read_parts(store, "manifests"))
+            publish(store, replace(manifest, sources=sources), read_manifests(store, "manifests"))
     if not is_readable:
         raise McmotError(f"No footage could be read. {sources[0].path}: {' '.join(sources[0].problems)}")
     return sources, len(nodes - {""})

@@ -7,26 +7,26 @@ from itertools import pairwise
 
 import numpy as np
 
-from mcmot.boxes import MAX_EDGE_MARGIN, Boxes
 from mcmot.config.extraction import GIVEN_BOXES
-from mcmot.digests import digest
 from mcmot.errors import McmotError
 from mcmot.extraction.given_boxes import deal_boxes
-from mcmot.extraction.survey import NewIndex, Survey, fingerprint_files, stat, survey_clip
+from mcmot.extraction.probe import NewIndex, Probe, fingerprint_files, probe_clip, stat
 from mcmot.extraction.tasks import Job, ShardTask
 from mcmot.footage.clips import Clip
 from mcmot.footage.sampling import SHARD_FRAMES
 from mcmot.footage.video_index import VideoIndex
 from mcmot.formats import Table
+from mcmot.io.digests import digest
 from mcmot.store.fingerprints import Stat
 from mcmot.store.folder import SHARD_KINDS, ShardKind
-from mcmot.store.manifest import Part, Recipe, Source, read_parts
+from mcmot.store.manifest import ManifestFile, Recipe, Source, read_manifests
+from mcmot.tables.boxes import MAX_EDGE_MARGIN, Boxes
 
 # Raised whenever the same footage, weights and settings come to give other shards.
 _REVISION = 1
 
 # Applies a function to each clip and its fingerprint, in order, wherever that is quickest.
-SurveyMap = Callable[[Callable[[Clip, str], Survey], Sequence[Clip], Sequence[str]], Iterable[Survey]]
+ProbeMap = Callable[[Callable[[Clip, str], Probe], Sequence[Clip], Sequence[str]], Iterable[Probe]]
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,12 @@ def _detection(job: Job) -> str:
 
 
 def make_plan(
-    job: Job, clips: Sequence[Clip], manifests: Sequence[Part], boxes: Table | None, each: SurveyMap, dry_run: bool
+    job: Job,
+    clips: Sequence[Clip],
+    manifests: Sequence[ManifestFile],
+    boxes: Table | None,
+    each: ProbeMap,
+    dry_run: bool,
 ) -> Plan:
     files, fresh = fingerprint_files(job.store, clips)
     prints = [[files.get(stat(file)) or digest(stat(file)) for file in clip.files] for clip in clips]
@@ -65,29 +70,29 @@ def make_plan(
     ]
     have = {kind: set(job.store.files(kind)) for kind in SHARD_KINDS}
     published = {} if boxes is not None else _finished(job, manifests, have)
-    finished = {} if boxes is not None else _finished(job, read_parts(job.store, "plans"), have) | published
+    finished = {} if boxes is not None else _finished(job, read_manifests(job.store, "plans"), have) | published
 
     # Only what is new is indexed. Nothing is saved yet where the table of boxes may still be refused.
     new = [n for n, key in enumerate(keys) if key not in finished]
     new_index: NewIndex = "return" if boxes is not None else "forget" if dry_run else "save"
-    survey = partial(survey_clip, job.store, job.settings, new_index)
-    surveys = dict(zip(new, each(survey, [clips[n] for n in new], [keys[n] for n in new]), strict=True))
-    if len(new) == len(clips) and not any(found.frame_count for found in surveys.values()):
-        raise McmotError(f"No footage could be read. {clips[0].location.parent}: {surveys[0].problem}")
-    starts = clip_starts(clips, [(surveys.get(n) or finished[key]).seconds for n, key in enumerate(keys)])
+    probe = partial(probe_clip, job.store, job.settings, new_index)
+    probes = dict(zip(new, each(probe, [clips[n] for n in new], [keys[n] for n in new]), strict=True))
+    if len(new) == len(clips) and not any(found.frame_count for found in probes.values()):
+        raise McmotError(f"No footage could be read. {clips[0].location.parent}: {probes[0].problem}")
+    starts = clip_starts(clips, [(probes.get(n) or finished[key]).seconds for n, key in enumerate(keys)])
     given: dict[int, Boxes] = {}
     if boxes is not None:
         order = sorted(new, key=starts.__getitem__)
         dealt = deal_boxes(
-            boxes, job.store, [clips[n] for n in order], [keys[n] for n in order], [surveys[n] for n in order]
+            boxes, job.store, [clips[n] for n in order], [keys[n] for n in order], [probes[n] for n in order]
         )
         given = dict(zip(order, dealt, strict=True))
 
     sources, tasks, stale = [], [], {}
     for n, clip in enumerate(clips):
-        if n in surveys:
-            shards = _shards(job, clip, keys[n], prints[n], surveys[n], given.get(n), have["parts"])
-            source = _source(clip, keys[n], surveys[n], shards)
+        if n in probes:
+            shards = _shards(job, clip, keys[n], prints[n], probes[n], given.get(n), have["parts"])
+            source = _source(clip, keys[n], probes[n], shards)
             for task in shards:
                 lacks = [kind for kind, key in task.keys.items() if key not in have[kind]]
                 if lacks and task.key not in stale:
@@ -98,11 +103,11 @@ def make_plan(
         names = [file.location.name for file in clip.files] if clip.image_frames else []
         where = {"recording": clip.recording, "camera": clip.camera, "path": str(clip.location), "images": names}
         sources.append(source._replace(start=starts[n], dated=clip.dated, **where))  # type: ignore[arg-type]
-    indexes = {keys[n]: found.unsaved for n, found in surveys.items() if found.unsaved is not None}
+    indexes = {keys[n]: found.unsaved for n, found in probes.items() if found.unsaved is not None}
     return Plan(sources, {n for n, key in enumerate(keys) if key in published}, tasks, stale, fresh, indexes)
 
 
-def _finished(job: Job, parts: Sequence[Part], have: Mapping[ShardKind, set[str]]) -> dict[str, Source]:
+def _finished(job: Job, parts: Sequence[ManifestFile], have: Mapping[ShardKind, set[str]]) -> dict[str, Source]:
     """By fingerprint, the sources of this recipe whose shards are all there."""
     identity = recipe_of(job).identity
     needed = SHARD_KINDS[: 1 if job.embedder is None else 3 if job.settings.parts else 2]
@@ -137,11 +142,11 @@ def clip_starts(clips: Sequence[Clip], seconds: Sequence[float]) -> list[float]:
 
 
 def _shards(
-    job: Job, clip: Clip, key: str, prints: Sequence[str], survey: Survey, boxes: Boxes | None, have_parts: set[str]
+    job: Job, clip: Clip, key: str, prints: Sequence[str], probe: Probe, boxes: Boxes | None, have_parts: set[str]
 ) -> list[ShardTask]:
     detection, tasks = _detection(job), []
-    for number, first in enumerate(range(0, len(survey.sampled), SHARD_FRAMES)):
-        frames = survey.sampled[first : first + SHARD_FRAMES]
+    for number, first in enumerate(range(0, len(probe.sampled), SHARD_FRAMES)):
+        frames = probe.sampled[first : first + SHARD_FRAMES]
         rows = np.searchsorted(clip.image_frames, frames).tolist() if clip.image_frames else []
         content: list[object] = [[prints[row] for row in rows], frames] if rows else [key, number]
         own = None if boxes is None else boxes.take((boxes.frame >= frames[0]) & (boxes.frame <= frames[-1]))
@@ -158,7 +163,7 @@ def _shards(
     return tasks
 
 
-def _source(clip: Clip, key: str, survey: Survey, shards: Sequence[ShardTask]) -> Source:
+def _source(clip: Clip, key: str, probe: Probe, shards: Sequence[ShardTask]) -> Source:
     detections, embeddings, parts = ([task.keys.get(kind, "") for task in shards] for kind in SHARD_KINDS)
     return Source(
         recording=clip.recording,
@@ -167,13 +172,13 @@ def _source(clip: Clip, key: str, survey: Survey, shards: Sequence[ShardTask]) -
         fingerprint=key,
         start=0.0,
         dated=False,
-        seconds=survey.seconds,
-        frame_count=survey.frame_count,
+        seconds=probe.seconds,
+        frame_count=probe.frame_count,
         images=[],
         image_frames=list(clip.image_frames),
         shard_frames=[task.frame_count for task in shards],
         detections=detections,
         embeddings=embeddings,
         parts=parts,
-        problems=[survey.problem] if survey.problem else [],
+        problems=[probe.problem] if probe.problem else [],
     )

@@ -13,11 +13,11 @@ from ray import cloudpickle
 from ray.data import ActorPoolStrategy
 from ray.data._internal.execution.streaming_executor import StreamingExecutor
 
-from mcmot.cluster import Vacancy, on_this_node
 from mcmot.extraction.actor import ShardActor
 from mcmot.extraction.placement import Placement
+from mcmot.extraction.retries import MAX_ATTEMPTS, Retries
 from mcmot.extraction.tasks import Job, Outcome, ShardTask
-from mcmot.extraction.tries import MAX_TRIES, Tries
+from mcmot.runtime.cluster import Vacancy, on_this_node
 
 
 def run_on_ray(
@@ -28,17 +28,19 @@ def run_on_ray(
     os.environ["RAY_DATA_USAGE_DISABLED"] = "1"
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     on_driver = on_this_node()
-    tries = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1, scheduling_strategy=on_driver)(Tries).remote()
+    retries = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1, scheduling_strategy=on_driver)(
+        Retries
+    ).remote()
     model_files = [ray.put(weights.contents()) for weights in job.models]
     items = [{"task": cloudpickle.dumps(task).hex()} for task in tasks]
     descriptors = ray.data.from_items(items, override_num_blocks=len(items))
     descriptors.context.enable_progress_bars = descriptors.context.print_on_execution_start = False
     # By default, a node that vanishes while its actors start ends the job.
-    descriptors.context.max_consecutive_actor_init_deaths = MAX_TRIES * placement.actors
+    descriptors.context.max_consecutive_actor_init_deaths = MAX_ATTEMPTS * placement.actors
     results = descriptors.map_batches(
         ShardActor,
         batch_size=1,
-        fn_constructor_args=(job, placement.cores, model_files, tries),
+        fn_constructor_args=(job, placement.cores, model_files, retries),
         compute=ActorPoolStrategy(size=placement.actors, max_tasks_in_flight_per_actor=1),
         num_cpus=placement.cpus,
         num_gpus=placement.gpus,

@@ -9,7 +9,15 @@ from functools import partial
 
 import cv2
 
-from mcmot.cluster import (
+from mcmot.errors import McmotError
+from mcmot.extraction.attempts import attempt
+from mcmot.extraction.placement import place
+from mcmot.extraction.probe import Probe
+from mcmot.extraction.tasks import Job, Outcome, ShardTask
+from mcmot.extraction.worker import ShardWorker
+from mcmot.footage.clips import Clip
+from mcmot.footage.sampling import SHARD_FRAMES
+from mcmot.runtime.cluster import (
     autoscaler_nodes,
     can_have,
     check_shared,
@@ -19,15 +27,7 @@ from mcmot.cluster import (
     ray_session,
     spread,
 )
-from mcmot.errors import McmotError
-from mcmot.extraction.attempts import attempt
-from mcmot.extraction.placement import place
-from mcmot.extraction.survey import Survey
-from mcmot.extraction.tasks import Job, Outcome, ShardTask
-from mcmot.extraction.worker import ShardWorker
-from mcmot.footage.clips import Clip
-from mcmot.footage.sampling import SHARD_FRAMES
-from mcmot.progress import progress_bar
+from mcmot.runtime.progress import progress_bar
 
 log = logging.getLogger(__name__)
 
@@ -65,9 +65,7 @@ class Runner:
                 )
             self._started = True
 
-    def survey(
-        self, one: Callable[[Clip, str], Survey], clips: Sequence[Clip], keys: Sequence[str]
-    ) -> Iterable[Survey]:
+    def probe(self, one: Callable[[Clip, str], Probe], clips: Sequence[Clip], keys: Sequence[str]) -> Iterable[Probe]:
         """Indexing reads each video once, so a cluster shares an archive's out."""
         is_large = sum(clip.files[0].size for clip in clips if not clip.image_frames) > _IN_PROCESS_BYTES
         if is_large or (clips and self._has_cluster):
@@ -75,12 +73,12 @@ class Runner:
         if not is_large:
             with ThreadPoolExecutor(1 if all(clip.location.is_local for clip in clips) else 8) as pool:
                 return list(pool.map(one, clips, keys))
-        surveys = []
+        probes = []
         with progress_bar("Indexing", len(clips), "files") as advance:
-            for survey in spread(lambda pair: one(*pair), zip(clips, keys, strict=True), on_ray=True):
-                surveys.append(survey)
+            for probe in spread(lambda pair: one(*pair), zip(clips, keys, strict=True), on_ray=True):
+                probes.append(probe)
                 advance(1)
-        return surveys
+        return probes
 
     def run(self, tasks: Sequence[ShardTask]) -> Iterator[Outcome]:
         """Each task's outcome, as it ends."""

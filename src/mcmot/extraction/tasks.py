@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mcmot.boxes import Boxes
 from mcmot.config import ExtractSettings
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 from mcmot.models.cache import Weights
 from mcmot.models.detection import Detector
 from mcmot.store.folder import ShardKind, Store
+from mcmot.tables.boxes import Boxes
 
 
 @dataclass(frozen=True)

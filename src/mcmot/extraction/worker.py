@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 import pyarrow as pa
 
-from mcmot.boxes import MAX_EDGE_MARGIN, PARTS, Boxes, arrow_column, edge_distance
 from mcmot.errors import DamagedError, McmotError
 from mcmot.extraction.tasks import Job, Outcome, ShardTask
 from mcmot.footage.clips import Picture
@@ -23,6 +22,7 @@ from mcmot.models.detection import Found
 from mcmot.models.engine import Engine, start_engine
 from mcmot.store.folder import Store
 from mcmot.store.shards import Detections, read_detections, vectors_table
+from mcmot.tables.boxes import MAX_EDGE_MARGIN, PARTS, Boxes, arrow_column, edge_distance
 
 # Each part's left, top, right and bottom, in fractions of the box.
 _PART_SPANS = {"upper": (0, 0, 1, 0.5), "left": (0, 0, 0.5, 1), "right": (0.5, 0, 1, 1)}

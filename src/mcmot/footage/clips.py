@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 
 VIDEO_SUFFIXES = frozenset(
     ".mp4 .m4v .mov .mkv .webm .avi .ts .mts .m2ts .mpg .mpeg .wmv .asf .flv .3gp .dav "  # noqa: SIM905

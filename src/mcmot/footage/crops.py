@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mcmot.boxes import Boxes
 from mcmot.footage.pixels import read_pixels
-from mcmot.frames import Frames
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.frames import Frames
 
 
 def read_crops(boxes: Boxes, frames: Frames) -> Iterator[tuple[int, np.ndarray]]:

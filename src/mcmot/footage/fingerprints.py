@@ -1,7 +1,7 @@
 """Telling a file by its content without reading all of it."""
 
-from mcmot.digests import digest
-from mcmot.locations import Location
+from mcmot.io.digests import digest
+from mcmot.io.locations import Location
 
 _WHOLE_BYTES = 2**21
 _RANGES, _RANGE_BYTES = 32, 2**14

@@ -7,10 +7,10 @@ from functools import cached_property
 
 import pyarrow.fs as pafs
 
-from mcmot.columns import natural_key
 from mcmot.footage.clips import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Clip, File
 from mcmot.footage.images import frame_numbers, strays
-from mcmot.locations import Location
+from mcmot.io.locations import Location
+from mcmot.tables.columns import natural_key
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image
 
 from mcmot.errors import DamagedError
-from mcmot.limits import MAX_CAMERA_FRAMES, frame_size_fault
-from mcmot.locations import Location
+from mcmot.io.locations import Location
+from mcmot.tables.limits import MAX_CAMERA_FRAMES, frame_size_fault
 
 _LAST_NUMBER = re.compile(r"(.*?)([0-9]+)([^0-9]*)", re.DOTALL)
 # Six digits with no leading zero are more likely a time of day, as in 120059 and 120100, than a count.

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from mcmot.columns import natural_key
 from mcmot.errors import McmotError
 from mcmot.footage.clips import IMAGE_SUFFIXES, Clip
 from mcmot.footage.folders import Folder, image_clip, listed
 from mcmot.footage.manifest import read_manifest
 from mcmot.formats.motchallenge import frame_rate
-from mcmot.locations import Location
+from mcmot.io.locations import Location
+from mcmot.tables.columns import natural_key
 
 
 def _videos(folder: Folder) -> list[Clip]:

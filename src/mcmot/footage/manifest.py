@@ -14,7 +14,7 @@ from mcmot.footage.folders import Folder, image_clip, listed
 from mcmot.formats.box_table import ALIASES
 from mcmot.formats.cells import Cells
 from mcmot.formats.delimited import read_text_table
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from mcmot.footage.clips import IMAGE_SUFFIXES
 from mcmot.footage.images import read_image
 from mcmot.footage.video import decode_frames
 from mcmot.footage.video_index import VideoIndex, index_video
-from mcmot.frames import Frames
-from mcmot.locations import Location
+from mcmot.io.locations import Location
+from mcmot.tables.frames import Frames
 
 
 def read_pixels(frames: Frames) -> Iterator[tuple[int, np.ndarray]]:

@@ -16,8 +16,8 @@ from av.video.reformatter import VideoReformatter
 from mcmot.errors import DamagedError
 from mcmot.footage.clips import Picture
 from mcmot.footage.video_index import VideoIndex, decoded, open_video, packets
-from mcmot.limits import frame_size_fault
-from mcmot.locations import Location
+from mcmot.io.locations import Location
+from mcmot.tables.limits import frame_size_fault
 
 # Reading past this many packets costs about as much as a seek.
 _SEEK_PACKETS = 200

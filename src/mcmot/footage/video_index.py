@@ -15,8 +15,8 @@ import pyarrow as pa
 
 from mcmot.errors import DamagedError
 from mcmot.footage.sampling import sample
-from mcmot.limits import frame_size_fault
-from mcmot.locations import Location
+from mcmot.io.locations import Location
+from mcmot.tables.limits import frame_size_fault
 
 _COLUMNS = ("frame", "time", "is_key", "position", "size", "stamp")
 _FACTS = b"mcmot.index"

@@ -5,22 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from mcmot.boxes import Boxes, arrow_column
 from mcmot.errors import McmotError
 from mcmot.formats import motchallenge
-from mcmot.formats.box_table import MAX_FRAME, Part
+from mcmot.formats.box_table import MAX_FRAME, TableFile
 from mcmot.formats.naming import Setting
-from mcmot.frames import Frames
+from mcmot.tables.boxes import Boxes, arrow_column
+from mcmot.tables.frames import Frames
 
 
-def is_submission(part: Part, setting: Setting) -> bool:
+def is_submission(part: TableFile, setting: Setting) -> bool:
     """Whether a MOTChallenge file is named after a recording of several cameras."""
     name, camera = part.hints
     cameras = setting.cameras_of(name)
     return name == camera and setting.camera is None and len(cameras) > 1 and name not in cameras
 
 
-def split_cameras(part: Part, frames: Frames) -> Part:
+def split_cameras(part: TableFile, frames: Frames) -> TableFile:
     """Give each row the camera and the frame that its running number stands for."""
     cells, name = part.cells, part.hints[0]
     rows = np.concatenate([rows for (recording, _), rows in frames.camera_rows().items() if recording == name])

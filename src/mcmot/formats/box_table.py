@@ -10,12 +10,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mcmot.boxes import Boxes
-from mcmot.columns import repeated_text
 from mcmot.errors import McmotError
 from mcmot.formats.cells import Cells, plain_headers
 from mcmot.formats.naming import Names
-from mcmot.limits import MAX_FRAME_BOXES
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.columns import repeated_text
+from mcmot.tables.limits import MAX_FRAME_BOXES
 
 MAX_FRAME = 1_000_000_000
 MAX_PIXELS = 1_000_000
@@ -45,7 +45,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Part:
+class TableFile:
     """The boxes of one file, and the names that its path or its header suggests where its rows have none."""
 
     cells: Cells

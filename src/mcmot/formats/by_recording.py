@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from mcmot.boxes import Boxes
 from mcmot.formats.box_table import ALIASES, REQUIRED, check_repeats, checked_boxes, typed_cells
 from mcmot.formats.cells import Cells
 from mcmot.formats.delimited import parse_text_table
 from mcmot.formats.reading import Table, read_truth
 from mcmot.formats.truth import Truth
-from mcmot.locations import Location
-from mcmot.tracks import Tracks
+from mcmot.io.locations import Location
+from mcmot.tables.boxes import Boxes
+from mcmot.tracks.folder import Tracks
 
 PIECE_BYTES = 2**25
 PIECE_ROWS = 500_000

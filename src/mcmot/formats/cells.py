@@ -11,9 +11,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mcmot.boxes import vectors_from_arrow
-from mcmot.columns import text_column
 from mcmot.errors import McmotError
+from mcmot.tables.boxes import vectors_from_arrow
+from mcmot.tables.columns import text_column
 
 # "1,234" and "1.234" match neither: their mark may group thousands.
 _SURELY_DECIMAL = {

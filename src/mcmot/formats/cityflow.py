@@ -8,12 +8,12 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from mcmot.boxes import BOX, Boxes
-from mcmot.formats.box_table import Part
+from mcmot.formats.box_table import TableFile
 from mcmot.formats.cells import Cells
 from mcmot.formats.delimited import headerless_text
 from mcmot.formats.naming import Names, Setting
-from mcmot.frames import Frames
+from mcmot.tables.boxes import BOX, Boxes
+from mcmot.tables.frames import Frames
 
 COLUMNS = ("camera", "id", "frame", *BOX, "column 8", "column 9")
 
@@ -32,14 +32,14 @@ def camera_numbers(cameras: Sequence[str]) -> dict[str, int]:
     return own if len({*own.values()}) == len(cameras) else {name: n for n, name in enumerate(cameras, 1)}
 
 
-def read_rows(cells: Cells, hints: Names, setting: Setting) -> Part:
+def read_rows(cells: Cells, hints: Names, setting: Setting) -> TableFile:
     """Cameras get back their names where the frames table has them."""
     cells = replace(cells, table=cells.table.rename_columns(COLUMNS))
     known = setting.cameras_of(setting.recording or hints[0]) or [*dict.fromkeys(own for _, own in setting.cameras)]
     names = {number: name for name, number in camera_numbers(known).items()}
     numbers, rows = np.unique(cells.whole_numbers("camera"), return_inverse=True)
     camera = pa.array([names.get(number, str(number)) for number in numbers.tolist()]).take(rows)
-    return Part(cells.with_exact_names(cells.table.set_column(0, "camera", camera)), hints)
+    return TableFile(cells.with_exact_names(cells.table.set_column(0, "camera", camera)), hints)
 
 
 def texts(boxes: Boxes, frames: Frames | None) -> Iterator[tuple[str, bytes]]:

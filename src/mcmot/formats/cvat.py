@@ -8,13 +8,13 @@ from xml.sax.saxutils import escape
 import numpy as np
 import pyarrow as pa
 
-from mcmot.boxes import Boxes
 from mcmot.errors import McmotError
-from mcmot.formats.box_table import Part
+from mcmot.formats.box_table import TableFile
 from mcmot.formats.naming import Names
 from mcmot.formats.xml_tree import Row, element_cells
-from mcmot.frames import Frames
-from mcmot.locations import Location
+from mcmot.io.locations import Location
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.frames import Frames
 
 ROOT = "annotations"
 # CVAT renumbers tracks in each task, so the id that holds across cameras travels as an attribute.
@@ -35,7 +35,7 @@ _BOX = (
 )
 
 
-def read_tree(root: Element, file: Location, hints: Names) -> Part:
+def read_tree(root: Element, file: Location, hints: Names) -> TableFile:
     """The visible boxes of every track."""
     tracks = root.findall("track")
     if root.find("image") is not None or len({track.get("task_id") for track in tracks}) > 1:
@@ -52,7 +52,7 @@ def read_tree(root: Element, file: Location, hints: Names) -> Part:
     cells = replace(cells, table=cells.table.drop_columns("frame").append_column("frame", pa.array(frame + 1)))
     if file.stem == ROOT and (video := Location(root.findtext("meta//source", "").strip()).stem):
         hints = (video, video)
-    return Part(cells, hints)
+    return TableFile(cells, hints)
 
 
 def text(boxes: Boxes, name: str, frames: Frames | None) -> bytes:

@@ -16,7 +16,7 @@ import pyarrow.csv as pacsv
 from mcmot.errors import McmotError
 from mcmot.formats.cells import Cells, plain_headers
 from mcmot.formats.names import FLOAT_NAME, cell_text, from_cell_text
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 
 _SEPARATORS = ",;\t| "
 _HEAD_BYTES = 65_536

@@ -4,17 +4,17 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from mcmot.boxes import BOX
-from mcmot.formats.box_table import Part
+from mcmot.formats.box_table import TableFile
 from mcmot.formats.naming import Names
 from mcmot.formats.xml_tree import Row, element_cells
-from mcmot.locations import Location
+from mcmot.io.locations import Location
+from mcmot.tables.boxes import BOX
 
 ROOT = "sequence"
 _PLACE = dict(zip(BOX, ("left", "top", "width", "height"), strict=True))
 
 
-def read_tree(root: Element, file: Location, hints: Names) -> Part:
+def read_tree(root: Element, file: Location, hints: Names) -> TableFile:
     """A sequence is a recording of one camera. Its ignored regions hold for every frame."""
     rows: list[Row] = [
         (target, {key: value for own in (*target, frame, target) for key, value in own.items()})
@@ -24,4 +24,4 @@ def read_tree(root: Element, file: Location, hints: Names) -> Part:
     cells = element_cells(file, rows, {"frame": "num", "id": "id", **_PLACE, "label": "vehicle_type"})
     regions = element_cells(file, [(box, box.attrib) for box in root.iterfind("ignored_region/box")], _PLACE)
     name = root.get("name") or hints[1]
-    return Part(cells, (name, name), np.column_stack([np.zeros(len(regions)), *map(regions.numbers, BOX)]))
+    return TableFile(cells, (name, name), np.column_stack([np.zeros(len(regions)), *map(regions.numbers, BOX)]))

@@ -4,18 +4,18 @@ import pyarrow as pa
 
 from mcmot.errors import McmotError
 from mcmot.formats import aicup, cityflow, cvat, detrac, motchallenge, yolo
-from mcmot.formats.box_table import ALIASES, REQUIRED, Part, typed_cells
+from mcmot.formats.box_table import ALIASES, REQUIRED, TableFile, typed_cells
 from mcmot.formats.cells import Cells
 from mcmot.formats.delimited import parse_headerless, parse_text_table
 from mcmot.formats.names import from_file_name
 from mcmot.formats.naming import Names, Setting
 from mcmot.formats.xml_tree import read_xml
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 
 _TABLES = (".csv", ".tsv", ".txt", ".xml", ".parquet")
 
 
-def read_parts(place: Location, setting: Setting) -> list[Part]:
+def read_table_files(place: Location, setting: Setting) -> list[TableFile]:
     """One part for each file, or for each camera of YOLO text."""
     files = _box_files(place) if place.is_folder() else [place]
     if files == [place] and place.info().size == 0:
@@ -52,9 +52,9 @@ def _hints(file: Location, root: Location) -> Names:
     return from_file_name(recording), from_file_name(camera)
 
 
-def _read_file(file: Location, hints: Names, setting: Setting) -> Part:
+def _read_file(file: Location, hints: Names, setting: Setting) -> TableFile:
     if file.suffix == ".parquet":
-        return Part(typed_cells(file.read_parquet(), str(file)), hints)
+        return TableFile(typed_cells(file.read_parquet(), str(file)), hints)
     if file.suffix == ".xml":
         root = read_xml(file)
         for reader in (cvat, detrac):
@@ -64,7 +64,7 @@ def _read_file(file: Location, hints: Names, setting: Setting) -> Part:
     data = file.read_bytes()
     cells = _numeric_rows(data, file) if file.suffix == ".txt" else None
     if cells is None:
-        return Part(parse_text_table(data, str(file), REQUIRED, ALIASES), hints)
+        return TableFile(parse_text_table(data, str(file), REQUIRED, ALIASES), hints)
     if cityflow.fits(cells):
         return cityflow.read_rows(cells, hints, setting)
     part = motchallenge.read_rows(cells, file, hints)

@@ -6,18 +6,18 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from mcmot.boxes import BOX, Boxes
 from mcmot.errors import McmotError
-from mcmot.formats.box_table import Part
+from mcmot.formats.box_table import TableFile
 from mcmot.formats.cells import Cells
 from mcmot.formats.delimited import fixed_point, headerless_text
 from mcmot.formats.naming import Names
-from mcmot.locations import Location
+from mcmot.io.locations import Location
+from mcmot.tables.boxes import BOX, Boxes
 
 COLUMNS = ("frame", "id", *BOX, "score", "column 8", "column 9", "column 10")
 
 
-def read_rows(cells: Cells, file: Location, hints: Names) -> Part:
+def read_rows(cells: Cells, file: Location, hints: Names) -> TableFile:
     """In ground truth, the seventh column is no score: 0 there marks a row that is not scored."""
     width = cells.table.num_columns
     cells = replace(cells, table=cells.table.rename_columns(COLUMNS[:width]))
@@ -33,7 +33,7 @@ def read_rows(cells: Cells, file: Location, hints: Names) -> Part:
             cells = cells.keep(score == 1)
     if is_in_sequence(file) and (rate := frame_rate(file.parent)):
         cells = replace(cells, table=cells.table.append_column("time", pa.array((cells.numbers("frame") - 1) / rate)))
-    return Part(cells, hints, ignored)
+    return TableFile(cells, hints, ignored)
 
 
 def is_in_sequence(file: Location) -> bool:

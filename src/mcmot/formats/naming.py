@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from mcmot.boxes import Boxes
-from mcmot.columns import text_column
 from mcmot.errors import McmotError
-from mcmot.frames import Frames
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.columns import text_column
+from mcmot.tables.frames import Frames
 
 Names = tuple[str, str]  # recording and camera
 

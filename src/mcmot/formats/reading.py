@@ -6,17 +6,17 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from mcmot.boxes import Boxes
-from mcmot.columns import repeated_text
 from mcmot.errors import McmotError
-from mcmot.formats.box_table import NO_IDS, Part, Repeats, check_repeats, checked_boxes, typed_cells
-from mcmot.formats.layouts import read_parts
+from mcmot.formats.box_table import NO_IDS, Repeats, TableFile, check_repeats, checked_boxes, typed_cells
+from mcmot.formats.layouts import read_table_files
 from mcmot.formats.naming import Setting, named
 from mcmot.formats.truth import Truth
-from mcmot.frames import Frames
-from mcmot.limits import MAX_FRAME_SIDE
-from mcmot.locations import Location, Place
-from mcmot.tracks import Tracks
+from mcmot.io.locations import Location, Place
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.columns import repeated_text
+from mcmot.tables.frames import Frames
+from mcmot.tables.limits import MAX_FRAME_SIDE
+from mcmot.tracks.folder import Tracks
 
 Table: TypeAlias = Place | pd.DataFrame | Boxes | Tracks
 
@@ -75,13 +75,13 @@ def _read(table: Table, setting: Setting, repeats: Repeats) -> Truth:
             raise McmotError(f"The box table {NO_IDS}")
         return Truth(table)
     if isinstance(table, pd.DataFrame):
-        return _joined([Part(typed_cells(table, "The DataFrame"), ("table", "table"))], setting, repeats)
+        return _joined([TableFile(typed_cells(table, "The DataFrame"), ("table", "table"))], setting, repeats)
     if isinstance(table, Tracks) or Tracks.is_at(table):
         return Truth(Tracks.open(table).boxes)
-    return _joined(read_parts(Location.of(table), setting), setting, repeats)
+    return _joined(read_table_files(Location.of(table), setting), setting, repeats)
 
 
-def _joined(parts: Sequence[Part], setting: Setting, repeats: Repeats) -> Truth:
+def _joined(parts: Sequence[TableFile], setting: Setting, repeats: Repeats) -> Truth:
     all_hints = {part.hints for part in parts}
     tables, regions = [], []
     for part in parts:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcmot.boxes import Boxes
+from mcmot.tables.boxes import Boxes
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from mcmot.errors import McmotError
 from mcmot.formats.cells import Cells
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 
 _LINE = " line"  # No attribute's name has a space.
 

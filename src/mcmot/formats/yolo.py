@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from mcmot.boxes import BOX
 from mcmot.errors import McmotError
-from mcmot.formats.box_table import MAX_FRAME, Part
+from mcmot.formats.box_table import MAX_FRAME, TableFile
 from mcmot.formats.cells import Cells
 from mcmot.formats.delimited import decoded
 from mcmot.formats.naming import Names, Setting
-from mcmot.locations import Location
+from mcmot.io.locations import Location
+from mcmot.tables.boxes import BOX
 
 CLASS_FILES = ("classes.txt", "obj.names")
 
@@ -35,7 +35,7 @@ def label_files(files: Sequence[Location]) -> list[Location]:
     return []
 
 
-def read_files(files: Sequence[Location], root: Location, setting: Setting) -> list[Part]:
+def read_files(files: Sequence[Location], root: Location, setting: Setting) -> list[TableFile]:
     """One part a camera."""
     cameras: dict[Names, dict[int, Location]] = {}
     for file in files:
@@ -65,7 +65,7 @@ def _lines(file: Location) -> list[str]:
     return decoded(file.read_bytes(), str(file)).splitlines()
 
 
-def _camera(files: Mapping[int, Location], names: Names, setting: Setting, classes: list[str] | None) -> Part:
+def _camera(files: Mapping[int, Location], names: Names, setting: Setting, classes: list[str] | None) -> TableFile:
     frame_of = _frame_numbers(files, names, setting)
     rows = [
         (file, line, values)
@@ -94,7 +94,7 @@ def _camera(files: Mapping[int, Location], names: Names, setting: Setting, class
         cells.refuse((number < 0) | (number >= len(classes)), "class", f"the list of classes has {len(classes)} names.")
         table["label"] = pa.array([name.strip() for name in classes], pa.string()).take(number)
     table |= {"recording": pa.repeat(names[0], len(rows)), "camera": pa.repeat(names[1], len(rows))}
-    return Part(replace(cells, table=pa.table({**table, "frame": frame})), names)
+    return TableFile(replace(cells, table=pa.table({**table, "frame": frame})), names)
 
 
 def _frame_numbers(files: Mapping[int, Location], names: Names, setting: Setting) -> dict[Location, int]:

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mcmot.digests import digest
-from mcmot.locations import Location
+from mcmot.io.digests import digest
+from mcmot.io.locations import Location
 
 SHIPPED = Path(__file__).with_name("shipped")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import openvino as ov
 from filelock import FileLock
 
-from mcmot.digests import digest
+from mcmot.io.digests import digest
 from mcmot.models.cache import Weights
 from mcmot.models.graphs import detector_graph
 from mcmot.models.precision import embeddings_agree, probe_crops

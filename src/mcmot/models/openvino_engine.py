@@ -14,10 +14,10 @@ import numpy as np
 import openvino as ov
 from openvino.preprocess import ColorFormat, PrePostProcessor
 
-from mcmot.boxes import to_xywh, unit_length
 from mcmot.models.cache import Weights
 from mcmot.models.conversion import converted, precision_options
 from mcmot.models.detection import PAD_GREY, SAME_VEHICLE_IOU, Detector, Found
+from mcmot.tables.boxes import to_xywh, unit_length
 
 # Several actors may share a machine, so none may pin its threads to the first cores.
 _SHARING = {"ENABLE_CPU_PINNING": False, "ENABLE_HYPER_THREADING": True}

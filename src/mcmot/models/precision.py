@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from mcmot.boxes import unit_length
+from mcmot.tables.boxes import unit_length
 
 _MIN_COSINE = 0.998
 

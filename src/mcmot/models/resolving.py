@@ -12,7 +12,7 @@ from mcmot.config import ExtractSettings
 from mcmot.config.documents import parse_yaml
 from mcmot.config.extraction import VEHICLE_CLASSES
 from mcmot.errors import McmotError
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 from mcmot.models.cache import SHIPPED, Weights, cached_weights, remembered
 from mcmot.models.graphs import HUB_FILES, check_hub_extra
 

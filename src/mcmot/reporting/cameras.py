@@ -10,9 +10,9 @@ from mcmot.answers import counts
 from mcmot.config import CameraSettings, Config
 from mcmot.config.buffer import BufferSettings
 from mcmot.config.learned import LearnedSettings
-from mcmot.reporting.pictures import Darkroom
+from mcmot.reporting.pictures import PictureReader
 from mcmot.reporting.wording import clock, duration
-from mcmot.views import View
+from mcmot.tables.views import View
 
 MAX_CARDS = 48
 MAX_TRAILS = 150
@@ -55,7 +55,7 @@ def carded(views: Sequence[View]) -> list[View]:
     return [view for view in views if view.recording in chosen][:MAX_CARDS]
 
 
-def camera_card(view: View, visits: pd.DataFrame, config: Config, darkroom: Darkroom) -> dict[str, Any]:
+def camera_card(view: View, visits: pd.DataFrame, config: Config, reader: PictureReader) -> dict[str, Any]:
     """`visits` are this view's rows of the journeys. Places are in pixels of the frame shown."""
     step, settings = busiest_step(view), config.camera(view.camera)
     size = view.frames.size[step]
@@ -72,7 +72,7 @@ def camera_card(view: View, visits: pd.DataFrame, config: Config, darkroom: Dark
         "visits": len(visits),
         "time": clock(view.frames.time[step]),
         "size": size.tolist(),
-        "picture": darkroom.backdrop(view, step, _BACKDROP_SIZE),
+        "picture": reader.backdrop(view, step, _BACKDROP_SIZE),
         "boxes": np.rint(shown.xywh[:MAX_TRAILS]).astype(int).tolist(),
         "trails": [_trail(view, visit, size) for visit in visits.iloc[spread(len(visits), MAX_TRAILS)].itertuples()],
         "zones": settings.zones,

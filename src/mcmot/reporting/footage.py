@@ -3,9 +3,9 @@
 import numpy as np
 
 from mcmot.errors import McmotError
-from mcmot.frames import Frames
-from mcmot.locations import Place
+from mcmot.io.locations import Place
 from mcmot.store import open_features
+from mcmot.tables.frames import Frames
 
 
 def located_frames(frames: Frames, store: Place | None, name: str) -> Frames:

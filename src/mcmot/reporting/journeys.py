@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from mcmot.reporting.cameras import visit_rows
-from mcmot.reporting.pictures import Shot
+from mcmot.reporting.pictures import Snapshot
 from mcmot.reporting.wording import clock
-from mcmot.tracking.network.visits import view_quality
-from mcmot.views import View
+from mcmot.tables.views import View
+from mcmot.tracking.cross_camera.visits import view_quality
 
 MAX_VISITS = 20_000
 MAX_SHOTS = 1_500
@@ -37,7 +37,7 @@ def listed_journeys(visits: pd.DataFrame, views: Mapping[tuple[str, str], View])
                 view = views[visit.recording, visit.camera]
                 boxes = visit_rows(view, visit)
                 parts = np.array_split(boxes, min(_SHOTS_OF_A_LONE_VISIT if first.stops == 1 else 1, len(boxes)))
-                stop["shots"] = [Shot(view, part[quality(view)[part].argmax()]) for part in parts]
+                stop["shots"] = [Snapshot(view, part[quality(view)[part].argmax()]) for part in parts]
                 shots += len(parts)
         facts = {name: getattr(first, name) for name in ("recording", "label", "cameras", "began")}
         seconds = round(first.ended - first.began)

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcmot.boxes import Boxes
-from mcmot.frames import Frames
 from mcmot.reporting.cameras import spread
-from mcmot.reporting.pictures import Shot
+from mcmot.reporting.pictures import Snapshot
 from mcmot.reporting.wording import counted
 from mcmot.scoring import match_boxes
-from mcmot.tracking.network.visits import view_quality
-from mcmot.views import View, split_views
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.frames import Frames
+from mcmot.tables.views import View, split_views
+from mcmot.tracking.cross_camera.visits import view_quality
 
 WORST = 4
 _PIECES = 4
@@ -81,4 +81,4 @@ def _case(recording: str, title: str, detail: str, cost: int, stops: list[dict[s
 
 def _stop(label: Any, views: list[View], *notes: str) -> dict[str, Any]:
     view = views[label.view]
-    return {"camera": view.camera, "notes": notes, "shots": [Shot(view, label.row)]}
+    return {"camera": view.camera, "notes": notes, "shots": [Snapshot(view, label.row)]}

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from mcmot.reporting.colours import vehicle_bgr
 from mcmot.reporting.wording import clock
-from mcmot.views import View
+from mcmot.tables.views import View
 
 TRAIL_SECONDS = 4
 NIGHT = (40, 28, 21)

@@ -10,12 +10,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from mcmot.boxes import Boxes
 from mcmot.errors import McmotError
 from mcmot.footage import read_pixels
 from mcmot.footage.crops import read_crops
 from mcmot.reporting.wording import clock
-from mcmot.views import View
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.views import View
 
 _CROP_SIZE = (144, 108)
 
@@ -32,7 +32,7 @@ def data_uri(pixels: np.ndarray, largest: tuple[int, int], suffix: str = "jpeg")
 
 
 @dataclass
-class Shot:
+class Snapshot:
     """One box to show: its crop, or else its place in the frame."""
 
     view: View
@@ -47,7 +47,7 @@ class Shot:
 
 
 @dataclass
-class Darkroom:
+class PictureReader:
     """Reads pixels for so many `seconds`, and remembers what it could not read."""
 
     seconds: float = math.inf
@@ -70,9 +70,9 @@ class Darkroom:
         finally:
             self.seconds -= time.monotonic() - began
 
-    def develop(self, shots: Sequence[Shot]) -> None:
+    def develop(self, shots: Sequence[Snapshot]) -> None:
         """Give these shots their pictures, in one pass over each camera's footage."""
-        cameras: dict[tuple[str, str], list[Shot]] = {}
+        cameras: dict[tuple[str, str], list[Snapshot]] = {}
         for shot in shots:
             cameras.setdefault((shot.view.recording, shot.view.camera), []).append(shot)
         deadline = time.monotonic() + self.seconds
@@ -96,7 +96,7 @@ class Darkroom:
         self.faults[view.recording, view.camera] = cause
 
 
-def _surroundings(shots: Sequence[Shot]) -> Boxes:
+def _surroundings(shots: Sequence[Snapshot]) -> Boxes:
     """One camera's shots, of tracks or of labels, as boxes of a tile's shape, with a margin, moved into the frame."""
     xywh = np.array([shot.view.boxes.xywh[shot.row] for shot in shots])
     frames = shots[0].view.frames.take(np.array([shot.view.step[shot.row] for shot in shots]))

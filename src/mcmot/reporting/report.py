@@ -8,19 +8,19 @@ from typing import Any
 import pandas as pd
 
 from mcmot import answers
-from mcmot.boxes import Boxes
-from mcmot.frames import Frames
 from mcmot.reporting import cameras
 from mcmot.reporting.colours import PALETTE
 from mcmot.reporting.journeys import listed_journeys
 from mcmot.reporting.mistakes import worst_mistakes
 from mcmot.reporting.pages import page
-from mcmot.reporting.pictures import Darkroom, Shot
+from mcmot.reporting.pictures import PictureReader, Snapshot
 from mcmot.reporting.wording import counted
 from mcmot.scoring import score
 from mcmot.scoring.label_fit import camera_list
-from mcmot.tracks import Tracks
-from mcmot.views import View, split_views
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.frames import Frames
+from mcmot.tables.views import View, split_views
+from mcmot.tracks.folder import Tracks
 
 PICTURE_SECONDS = 15
 MAX_NETWORK_CAMERAS = 40
@@ -48,17 +48,17 @@ class Material:
 
 def report_page(material: Material) -> bytes:
     """The whole page. Its size and the time spent on pictures are bounded, whatever the input."""
-    tracks, darkroom = material.tracks, Darkroom(PICTURE_SECONDS)
+    tracks, reader = material.tracks, PictureReader(PICTURE_SECONDS)
     views = split_views(material.boxes, material.frames)
     recordings = list(dict.fromkeys(view.recording for view in views))
     visits = answers.journeys(material.boxes)
     totals = cameras.camera_totals(views)
-    cards = _cards(views, visits, tracks, darkroom)
+    cards = _cards(views, visits, tracks, reader)
     mistakes = {} if material.scored is None else worst_mistakes(*material.scored, material.frames)
     journeys = listed_journeys(visits, {(view.recording, view.camera): view for view in views})
     cases = [case for kind in mistakes.values() for case in kind["cases"]]
-    darkroom.develop(_shots([*cases, *journeys[:_FIRST_JOURNEYS]]))
-    darkroom.develop(_shots(journeys[_FIRST_JOURNEYS:]))
+    reader.develop(_shots([*cases, *journeys[:_FIRST_JOURNEYS]]))
+    reader.develop(_shots(journeys[_FIRST_JOURNEYS:]))
     seen_by = visits.groupby(["recording", "id"], observed=True)["camera"].nunique()
     scores = None if material.scored is None else score(*material.scored, material.frames).to_dict()
     heat_maps = material.tuning["heat_maps"] if material.tuning else []
@@ -98,22 +98,22 @@ def report_page(material: Material) -> bytes:
             *_archive_notes(tracks, recordings),
             *material.notes,
             *_unlabelled(scores),
-            *_picture_notes(darkroom, material.frames),
+            *_picture_notes(reader, material.frames),
         ],
         sampled=sampled,
         tuning=material.tuning,
     )
 
 
-def _cards(views: list[View], visits: pd.DataFrame, tracks: Tracks, darkroom: Darkroom) -> list[dict[str, Any]]:
+def _cards(views: list[View], visits: pd.DataFrame, tracks: Tracks, reader: PictureReader) -> list[dict[str, Any]]:
     rows = visits.groupby(["recording", "camera"], observed=True).indices
     return [
-        cameras.camera_card(view, visits.iloc[rows.get((view.recording, view.camera), [])], tracks.config, darkroom)
+        cameras.camera_card(view, visits.iloc[rows.get((view.recording, view.camera), [])], tracks.config, reader)
         for view in cameras.carded(views)
     ]
 
 
-def _shots(strips: Iterable[dict[str, Any]]) -> list[Shot]:
+def _shots(strips: Iterable[dict[str, Any]]) -> list[Snapshot]:
     return [shot for strip in strips for stop in strip["stops"] for shot in stop.get("shots", ())]
 
 
@@ -139,13 +139,13 @@ def _unlabelled(scores: dict[str, Any] | None) -> list[str]:
     return [f"Left out of the scores for having no label: camera {camera_list(names)}."] if names else []
 
 
-def _picture_notes(darkroom: Darkroom, frames: Frames) -> list[str]:
+def _picture_notes(reader: PictureReader, frames: Frames) -> list[str]:
     notes = []
     if "" in frames.source.categories:
         notes.append("These boxes were imported without footage, so outlines stand in for pictures.")
-    if darkroom.faults:
-        cause = next(iter(darkroom.faults.values()))
-        notes.append(f"Pictures are missing for {counted(len(darkroom.faults), 'camera')}. {cause}")
-    if darkroom.out_of_time:
+    if reader.faults:
+        cause = next(iter(reader.faults.values()))
+        notes.append(f"Pictures are missing for {counted(len(reader.faults), 'camera')}. {cause}")
+    if reader.out_of_time:
         notes.append(f"Reading footage stopped after {PICTURE_SECONDS} s, so outlines stand in for the later pictures.")
     return notes

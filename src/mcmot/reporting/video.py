@@ -17,10 +17,10 @@ import numpy as np
 from mcmot.config import Config
 from mcmot.errors import McmotError
 from mcmot.footage import read_pixels
-from mcmot.locations import Location
-from mcmot.progress import progress_bar
+from mcmot.io.locations import Location
 from mcmot.reporting.painting import NIGHT, Painter
-from mcmot.views import View
+from mcmot.runtime.progress import progress_bar
+from mcmot.tables.views import View
 
 MAX_WIDTH = 3840
 _USUAL_WIDTH = 1920

@@ -8,7 +8,7 @@ import yaml
 
 from mcmot.config.documents import parse_yaml
 from mcmot.errors import McmotError
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 
 Zones = Sequence[Sequence[Sequence[float]]]
 

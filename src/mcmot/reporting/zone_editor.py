@@ -10,15 +10,15 @@ import numpy as np
 from mcmot.config import CameraSettings, Config, load_config
 from mcmot.config.documents import validated
 from mcmot.errors import McmotError
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 from mcmot.reporting.cameras import busiest_step, spread
 from mcmot.reporting.pages import page
-from mcmot.reporting.pictures import Darkroom, data_uri
+from mcmot.reporting.pictures import PictureReader, data_uri
 from mcmot.reporting.zone_config import save_zones
 from mcmot.store import FeatureSet
-from mcmot.tracking.methods import admit
+from mcmot.tables.views import View
+from mcmot.tracking.pipeline import admit
 from mcmot.tracking.zones import footholds, in_zones
-from mcmot.views import View
 
 MAX_RECORDINGS = 20
 _PICTURE_SIZE = (1920, 1920)
@@ -71,13 +71,11 @@ class ZoneEditor:
 
     def pictures(self, request: Mapping[str, Any]) -> dict[str, Any]:
         """A camera's busiest frame, and the heat map of where its boxes stand."""
-        camera, darkroom = self._camera(request.get("camera")), Darkroom()
+        camera, reader = self._camera(request.get("camera")), PictureReader()
         step = busiest_step(camera.busiest)
         size = camera.busiest.frames.size[step]
-        frame = darkroom.backdrop(camera.busiest, step, _PICTURE_SIZE)
-        note = next(
-            iter(darkroom.faults.values()), None if frame else "These boxes were imported, so there is no frame."
-        )
+        frame = reader.backdrop(camera.busiest, step, _PICTURE_SIZE)
+        note = next(iter(reader.faults.values()), None if frame else "These boxes were imported, so there is no frame.")
         return {"size": size.tolist(), "frame": frame, "heat": _heat_map(camera, size), "note": note}
 
     def count(self, request: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mcmot.boxes import Boxes
 from mcmot.scoring.clear import MAX_DISTANCE, count_matches, match_frames, match_ids
 from mcmot.scoring.counts import Counts
 from mcmot.scoring.hota import count_hota
 from mcmot.scoring.overlaps import find_overlaps
+from mcmot.tables.boxes import Boxes
 
 
 @dataclass(frozen=True, eq=False)

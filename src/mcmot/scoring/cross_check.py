@@ -4,9 +4,9 @@ import motmetrics
 import numpy as np
 import pandas as pd
 
-from mcmot.boxes import Boxes
 from mcmot.scoring.clear import MAX_DISTANCE
 from mcmot.scoring.counts import Counts
+from mcmot.tables.boxes import Boxes
 
 
 def count_with_motmetrics(tracks: Boxes, labels: Boxes) -> Counts:

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from mcmot.boxes import Boxes
 from mcmot.errors import McmotError
-from mcmot.frames import Frames
 from mcmot.scoring.comparison import Comparison
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.frames import Frames
 
 log = logging.getLogger(__name__)
 

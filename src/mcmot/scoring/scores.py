@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcmot.boxes import Boxes
-from mcmot.columns import natural_key
-from mcmot.frames import Frames
 from mcmot.scoring.comparison import Comparison, Matching, no_matches
 from mcmot.scoring.counts import Counts
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.columns import natural_key
+from mcmot.tables.frames import Frames
 
 Rows = tuple[np.ndarray, np.ndarray]  # of the boxes, and of the labels
 Engine = Callable[[Boxes, Boxes], Counts]

@@ -14,7 +14,7 @@ def tune(search: Search, space: Space) -> None:
     for split in search.splits:
         fitted = split.config.fitted.model_copy(update={"embedder": search.embedder})
         split.config = split.config.model_copy(update={"fitted": fitted})
-    has_parts = any(view.boxes.parts is not None for piece in search.recordings for view in piece.views)
+    has_parts = any(view.boxes.parts is not None for segment in search.recordings for view in segment.views)
     for stage in space.stages:
         if not has_parts and set(stage.settings) <= _SECOND_BUFFER:
             search.note(f"Skipped `{stage.name}`: the store has no part embeddings. `extract --parts` makes them.")

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from mcmot.boxes import Boxes
 from mcmot.config import AcrossSettings, CameraSettings, Config
 from mcmot.scoring import Comparison, Counts
-from mcmot.search.pieces import Piece
+from mcmot.search.segments import LabelledSegment
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.views import View
 from mcmot.tracking.buffer.across import group_tracks, link_groups
 from mcmot.tracking.buffer.within import Matcher, Rule
-from mcmot.tracking.methods import admit, admitted
-from mcmot.views import View
+from mcmot.tracking.pipeline import admit, admitted
 
 
 class Rematching:
@@ -49,11 +49,11 @@ class Rematching:
 class Regrouping:
     """Algorithm 2 on one recording."""
 
-    def __init__(self, piece: Piece, tracked: Sequence[View], config: Config, hota: bool) -> None:
+    def __init__(self, segment: LabelledSegment, tracked: Sequence[View], config: Config, hota: bool) -> None:
         groups, self._sums = zip(*map(group_tracks, tracked), strict=True)
-        scored = [n for n, view in enumerate(tracked) if view.camera in piece.cameras]
+        scored = [n for n, view in enumerate(tracked) if view.camera in segment.cameras]
         self._groups, self._hota = {n: groups[n] for n in scored}, hota
-        self._comparison = Comparison(Boxes.concat([tracked[n].boxes for n in scored]), piece.labels)
+        self._comparison = Comparison(Boxes.concat([tracked[n].boxes for n in scored]), segment.labels)
         self.seconds = 1e-4 + 1e-8 * sum(map(len, self._sums)) ** 2
 
     def __call__(self, settings: AcrossSettings) -> Counts:

@@ -6,15 +6,15 @@ from functools import reduce
 
 import numpy as np
 
-from mcmot.columns import natural_key
 from mcmot.config import CameraSettings
 from mcmot.config.section import Section
 from mcmot.scoring import Counts
 from mcmot.search.objective import Objective
-from mcmot.search.pieces import Piece, Split
 from mcmot.search.scorers import Prepare, PrepareAcross, Scorer
+from mcmot.search.segments import LabelledSegment, Split
 from mcmot.search.stages import Stage
-from mcmot.tracking.methods import track_within
+from mcmot.tables.columns import natural_key
+from mcmot.tracking.pipeline import track_within
 
 # The figures of a point on a camera: these two for the first split, then the objective for each split.
 IDF1, MOTA, OBJECTIVE = range(3)
@@ -67,20 +67,22 @@ class Evaluator:
 
 def within_cameras(stage: Stage, splits: Sequence[Split], objective: Objective, prepare: Prepare) -> Evaluator:
     """Splits that give a camera the same settings and models share its evaluation."""
-    cameras = sorted({name for piece in splits[0].tune_on for name in piece.labels.camera.unique()}, key=natural_key)
+    cameras = sorted(
+        {name for segment in splits[0].tune_on for name in segment.labels.camera.unique()}, key=natural_key
+    )
     labelled, tasks = np.zeros((len(cameras), len(splits)), np.int64), []
     for row, camera in enumerate(cameras):
         bases: dict[CameraSettings, CameraSettings] = {}
-        users: dict[tuple[Piece, int], dict[CameraSettings, list[int]]] = {}
+        users: dict[tuple[LabelledSegment, int], dict[CameraSettings, list[int]]] = {}
         for n, split in enumerate(splits):
             base = bases.setdefault(settings := split.config.camera(camera), settings)
             models = next(m for m, other in enumerate(splits) if other.config.fitted == split.config.fitted)
-            for piece in split.tune_on:
-                users.setdefault((piece, models), {}).setdefault(base, []).append(n)
+            for segment in split.tune_on:
+                users.setdefault((segment, models), {}).setdefault(base, []).append(n)
         candidates = _candidates(stage, list(bases))
-        for (piece, models), by_base in users.items():
-            for view in (view for view in piece.views if view.camera == camera):
-                labels = piece.labels_of(camera)
+        for (segment, models), by_base in users.items():
+            for view in (view for view in segment.views if view.camera == camera):
+                labels = segment.labels_of(camera)
                 scorer = prepare(view, labels, splits[models].config, candidates, objective.needs_hota)
                 for base, own in by_base.items():
                     tasks.append(Task(scorer, base, row, own))
@@ -93,10 +95,12 @@ def across_cameras(stage: Stage, splits: Sequence[Split], objective: Objective, 
     """Each split links the tracks that its own settings give."""
     tasks = []
     for n, split in enumerate(splits):
-        for piece in split.tune_on:
-            tracked = [track_within(view, split.config) for view in piece.searched_views]
-            tasks.append(Task(prepare(piece, tracked, split.config, objective.needs_hota), split.config.across, 0, [n]))
-    labelled = np.array([[sum(len(piece.labels) for piece in split.tune_on) for split in splits]])
+        for segment in split.tune_on:
+            tracked = [track_within(view, split.config) for view in segment.searched_views]
+            tasks.append(
+                Task(prepare(segment, tracked, split.config, objective.needs_hota), split.config.across, 0, [n])
+            )
+    labelled = np.array([[sum(len(segment.labels) for segment in split.tune_on) for split in splits]])
     return Evaluator(stage, objective, [None], labelled, tasks)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from mcmot.errors import McmotError
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 
 JOURNAL_FOLDER = ".search"
 _BLOCK_FILE = re.compile(r"[0-9a-f]+-[0-9]+\.parquet")

@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from mcmot.search.cross_camera import tune_network
 from mcmot.search.learned_refining import CLEANING, LINKING, refine
-from mcmot.search.network import tune_network
 from mcmot.search.session import Search
 from mcmot.search.space import Space
 
@@ -15,7 +15,7 @@ _CLEANING_SETTINGS = {"keep_probability", "sure_score", "fill_probability", "max
 def tune(search: Search, space: Space) -> None:
     """Each step is kept only if it wins on the held-out footage."""
     search.fit("refined link models", partial(refine, stages=LINKING, embedder=search.embedder))
-    detected = any((view.boxes.confidence < 1).any() for piece in search.recordings for view in piece.views)
+    detected = any((view.boxes.confidence < 1).any() for segment in search.recordings for view in segment.views)
     if detected:
         search.fit(
             "refined models of false and missed boxes", partial(refine, stages=CLEANING, embedder=search.embedder)

@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from mcmot.config import Config, Fitted
-from mcmot.search.learned_lessons import STAGES, Lesson
-from mcmot.search.learned_trees import Examples, fit_forest
-from mcmot.search.pieces import Piece
+from mcmot.search.segments import LabelledSegment
+from mcmot.tracking.learned.association.tracker import Tracker
+from mcmot.tracking.learned.association.windows import plan_windows
 from mcmot.tracking.learned.forest import Forest, pack
 from mcmot.tracking.learned.kernels import sigmoid
 from mcmot.tracking.learned.models import REFINED_FILE, Refinement, footprint, read_refined, shipped, with_place
 from mcmot.tracking.learned.scene import Scene
-from mcmot.tracking.learned.tracker import Tracker
-from mcmot.tracking.learned.windows import plan_windows
-from mcmot.tracking.methods import admit
+from mcmot.tracking.pipeline import admit
+from mcmot.training.tracker.scenes import STAGES, LabelledScene
+from mcmot.training.tracker.trees import StageExamples, fit_forest
 
 LINKING = ("links-5", "joins-2")
 CLEANING = ("real", "fill")
@@ -33,50 +33,52 @@ _TREE_OPTIONS = {
 }
 
 
-def refine(pieces: Sequence[Piece], config: Config, *, stages: Sequence[str], embedder: str | None) -> Config:
+def refine(
+    segments: Sequence[LabelledSegment], config: Config, *, stages: Sequence[str], embedder: str | None
+) -> Config:
     """`config` with trees for these stages among its models, or itself where the labels are too few."""
-    lessons = _lessons(pieces, config)
-    cameras = sorted({lesson.scene.view.camera for lesson in lessons})
+    scenes = _labelled_scenes(segments, config)
+    cameras = sorted({labelled.scene.view.camera for labelled in scenes})
     models = config.fitted.models
     earlier = read_refined(models[REFINED_FILE])[0] if REFINED_FILE in models else {}
     forests = dict(earlier)
     trackers = [
-        Tracker(lesson.scene, shipped(), Refinement(forests, cameras.index(lesson.scene.view.camera)))
-        for lesson in lessons
+        Tracker(labelled.scene, shipped(), Refinement(forests, cameras.index(labelled.scene.view.camera)))
+        for labelled in scenes
     ]
     for stage in STAGES[: STAGES.index(stages[-1]) + 1]:
-        if stage in stages and lessons and (forest := _fit(stage, lessons, trackers)) is not None:
+        if stage in stages and scenes and (forest := _fit(stage, scenes, trackers)) is not None:
             forests[stage] = forest
-        for lesson, tracker in zip(lessons, trackers, strict=True):
-            lesson.advance(stage, tracker)
+        for labelled, tracker in zip(scenes, trackers, strict=True):
+            labelled.advance(stage, tracker)
     if len(forests) == len(earlier):
         return config
     poses: dict[str, list[list[float]]] = {camera: [] for camera in cameras}
-    for lesson in lessons:
-        poses[lesson.scene.view.camera].append(footprint(lesson.scene).round(3).tolist())
+    for labelled in scenes:
+        poses[labelled.scene.view.camera].append(footprint(labelled.scene).round(3).tolist())
     footprints = {camera: own[:: 1 + len(own) // _MOST_POSES] for camera, own in poses.items()}
     content = pack({"forests": forests, "footprints": footprints})
     return config.model_copy(update={"fitted": Fitted(embedder=embedder, models=models | {REFINED_FILE: content})})
 
 
-def _lessons(pieces: Sequence[Piece], config: Config) -> list[Lesson]:
+def _labelled_scenes(segments: Sequence[LabelledSegment], config: Config) -> list[LabelledScene]:
     """The core of each window of each labelled camera."""
-    lessons = []
-    for piece in pieces:
-        for whole in piece.views:
-            view, labels = admit(whole, config.camera(whole.camera), "learned"), piece.labels_of(whole.camera)
+    scenes = []
+    for segment in segments:
+        for whole in segment.views:
+            view, labels = admit(whole, config.camera(whole.camera), "learned"), segment.labels_of(whole.camera)
             for window in plan_windows(view, 0):
                 core = replace(window, begin=window.core_begin, end=window.core_end).cut(view)
-                lessons.append(Lesson.of(Scene.of(core), labels.take(np.isin(labels.frame, core.frames.frame))))
-    return lessons
+                scenes.append(LabelledScene.of(Scene.of(core), labels.take(np.isin(labels.frame, core.frames.frame))))
+    return scenes
 
 
-def _fit(stage: str, lessons: Sequence[Lesson], trackers: Sequence[Tracker]) -> Forest | None:
+def _fit(stage: str, scenes: Sequence[LabelledScene], trackers: Sequence[Tracker]) -> Forest | None:
     """As many trees as help on the last quarter of the rows, fitted on all of them."""
     rng, parts = np.random.default_rng(0), []
-    for lesson, tracker in zip(lessons, trackers, strict=True):
+    for labelled, tracker in zip(scenes, trackers, strict=True):
         assert tracker.refinement is not None
-        rows, place = lesson.examples(stage, tracker)
+        rows, place = labelled.examples(stage, tracker)
         logit = rows.prior + tracker.forests[stage](rows.features)
         weight = rows.weight
         if stage in LINKING:  # a label that the shipped trees find absurd is more likely a slip than a lesson
@@ -85,8 +87,8 @@ def _fit(stage: str, lessons: Sequence[Lesson], trackers: Sequence[Tracker]) -> 
         # Each row is shown with and without its place, so that the trees also serve a camera that has been moved.
         for camera in (tracker.refinement.camera, None):
             features = with_place(rows.features, logit, place, camera)
-            parts.append(Examples(features, logit, rows.truth, weight / 2).thinned(rng, floor=0.15))
-    examples = Examples.concat(parts)
+            parts.append(StageExamples(features, logit, rows.truth, weight / 2).thinned(rng, floor=0.15))
+    examples = StageExamples.concat(parts)
     count = len(examples.truth)
     if count < _FEWEST_ROWS:
         return None

@@ -14,7 +14,7 @@ from mcmot.search.stages import Stage
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class StageResult:
     """One split's view of a stage."""
 
     stage: Stage

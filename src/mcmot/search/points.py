@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from mcmot.search.evaluation import IDF1, MOTA, OBJECTIVE
-from mcmot.search.outcome import Outcome
+from mcmot.search.outcome import StageResult
 from mcmot.search.stages import RANGE_STEPS, Axis
 
 MAX_CELLS = 60  # along a side of a heat map
 
 
-def points_table(outcomes: Sequence[Outcome]) -> pa.Table:
+def points_table(outcomes: Sequence[StageResult]) -> pa.Table:
     """A row for each point on each camera. Point 0 is the current settings, also where the grid holds them."""
     tables = [_camera_points(outcome, row) for outcome in outcomes for row in range(len(outcome.cameras))]
     return (
@@ -22,7 +22,7 @@ def points_table(outcomes: Sequence[Outcome]) -> pa.Table:
     )
 
 
-def _camera_points(outcome: Outcome, row: int) -> pa.Table:
+def _camera_points(outcome: StageResult, row: int) -> pa.Table:
     stage, block, current = outcome.stage, outcome.block, outcome.current(row)
     settings, repeats_current = {}, block.numbers > 0
     for axis, coordinates in zip(stage.axes, block.points[1:].T, strict=True):
@@ -48,7 +48,7 @@ def _camera_points(outcome: Outcome, row: int) -> pa.Table:
     return table.filter(~repeats_current)
 
 
-def heat_maps(outcome: Outcome) -> Iterator[dict[str, Any]]:
+def heat_maps(outcome: StageResult) -> Iterator[dict[str, Any]]:
     """Each camera's best score for each pair of values of the stage's first two settings."""
     if len(outcome.block.numbers) < 2:
         return
@@ -80,7 +80,7 @@ def _cells(axis: Axis, coordinates: np.ndarray) -> tuple[np.ndarray, list[Any]]:
     return np.maximum(np.searchsorted(starts, coordinates, "right") - 1, 0), starts.tolist()
 
 
-def buffer_size_curves(outcomes: Sequence[Outcome]) -> dict[str, Any] | None:
+def buffer_size_curves(outcomes: Sequence[StageResult]) -> dict[str, Any] | None:
     """The paper's Figure 4: each camera's best score at each buffer size."""
     for outcome in outcomes:
         if "buffer_frames" in outcome.stage.settings and len(outcome.block.numbers) > 1:
@@ -96,7 +96,7 @@ def buffer_size_curves(outcomes: Sequence[Outcome]) -> dict[str, Any] | None:
     return None
 
 
-def stage_summary(outcome: Outcome) -> dict[str, Any]:
+def stage_summary(outcome: StageResult) -> dict[str, Any]:
     """For each camera: the current, the best and the chosen point, with their scores on all labels."""
     rows = []
     for row, camera in enumerate(outcome.cameras):

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from mcmot.config import Config, save_config
-from mcmot.digests import digest
 from mcmot.formats.names import file_name
-from mcmot.locations import Location
-from mcmot.outputs import claim_folder
+from mcmot.io.digests import digest
+from mcmot.io.locations import Location
+from mcmot.io.outputs import claim_folder
 from mcmot.search.figures import buffer_size_png, heat_map_png
 from mcmot.search.journal import clear_journals
 from mcmot.search.points import buffer_size_curves, heat_maps, points_table, stage_summary

@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from mcmot.boxes import Boxes
 from mcmot.config import AcrossSettings, CameraSettings, Config
 from mcmot.scoring import Comparison, Counts
-from mcmot.search.pieces import Piece
-from mcmot.tracking.methods import link_across, track_within
-from mcmot.views import View
+from mcmot.search.segments import LabelledSegment
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.views import View
+from mcmot.tracking.pipeline import link_across, track_within
 
 _BOXES_A_SECOND = 20_000
 
@@ -30,7 +30,7 @@ class Scorer(Protocol):
 # From a camera with every stored box, its labels, the config, settings that span those to come, and a flag for HOTA.
 Prepare = Callable[[View, Boxes, Config, Sequence[CameraSettings], bool], Scorer]
 # From a piece, its cameras with ids of their own, the config, and whether to count HOTA.
-PrepareAcross = Callable[[Piece, Sequence[View], Config, bool], Scorer]
+PrepareAcross = Callable[[LabelledSegment, Sequence[View], Config, bool], Scorer]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +55,8 @@ class Retracking:
 class Relinking:
     """Links a recording's cameras at each call."""
 
-    def __init__(self, piece: Piece, tracked: Sequence[View], config: Config, hota: bool) -> None:
-        self._views, self._labels, self._cameras = tracked, piece.labels, piece.cameras
+    def __init__(self, segment: LabelledSegment, tracked: Sequence[View], config: Config, hota: bool) -> None:
+        self._views, self._labels, self._cameras = tracked, segment.labels, segment.cameras
         self._config, self._hota = config, hota
         self.seconds = sum(len(view.boxes) for view in tracked) / _BOXES_A_SECOND
 

@@ -12,23 +12,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mcmot.cluster import ray_session
 from mcmot.config import Config
-from mcmot.digests import digest
 from mcmot.errors import McmotError
-from mcmot.frames import Frames
-from mcmot.locations import Location
+from mcmot.io.digests import digest
+from mcmot.io.locations import Location
+from mcmot.runtime.cluster import ray_session
 from mcmot.scoring import Scores, score
 from mcmot.search.choice import Choice, Chooser
 from mcmot.search.evaluation import OBJECTIVE, Evaluator, across_cameras, within_cameras
 from mcmot.search.journal import Block, Journal
-from mcmot.search.outcome import Outcome
-from mcmot.search.pieces import Piece, Split, held_out_splits
+from mcmot.search.outcome import StageResult
 from mcmot.search.scorers import Prepare, PrepareAcross, Relinking, Retracking
+from mcmot.search.segments import LabelledSegment, Split, held_out_splits
 from mcmot.search.space import Space
 from mcmot.search.stages import Stage
 from mcmot.search.summary import settings_key
-from mcmot.tracking.methods import track_recording
+from mcmot.tables.frames import Frames
+from mcmot.tracking.pipeline import track_recording
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ class Search(ExitStack):
 
     def __init__(
         self,
-        recordings: Sequence[Piece],
+        recordings: Sequence[LabelledSegment],
         config: Config,
         space: Space,
         folds: int,
@@ -65,10 +65,10 @@ class Search(ExitStack):
         # Each fold would need its own samples of a range.
         self.held_out_splits, self.held_out_by = held_out_splits(recordings, 1 if self._ranges else folds, config)
         self.splits = [Split(recordings, (), config), *self.held_out_splits]
-        self.outcomes: list[Outcome] = []
+        self.outcomes: list[StageResult] = []
         self.notes: list[str] = []
         self.kept_by_held_out = 0  # steps that the held-out pieces approved
-        self._scored: dict[tuple[str, Piece], Scores] = {}
+        self._scored: dict[tuple[str, LabelledSegment], Scores] = {}
 
     @property
     def config(self) -> Config:
@@ -81,9 +81,9 @@ class Search(ExitStack):
             self.notes.append(text)
             log.info("%s", text)
 
-    def score(self, config: Config, pieces: Sequence[Piece]) -> Scores:
+    def score(self, config: Config, segments: Sequence[LabelledSegment]) -> Scores:
         """What `track` and `evaluate` give."""
-        return sum((self._score_piece(config, piece) for piece in pieces), Scores())
+        return sum((self._score_segment(config, segment) for segment in segments), Scores())
 
     def held_out(self, configs: Sequence[Config] | None = None) -> Scores | None:
         """Each split's config, or each of these, on the pieces that the split holds out."""
@@ -91,7 +91,9 @@ class Search(ExitStack):
         pairs = zip(configs or [split.config for split in splits], splits, strict=False)
         return sum((self.score(config, split.held_out) for config, split in pairs), Scores()) if splits else None
 
-    def fit(self, name: str, fit: Callable[[Sequence[Piece], Config], Config], *, overall: bool = False) -> bool:
+    def fit(
+        self, name: str, fit: Callable[[Sequence[LabelledSegment], Config], Config], *, overall: bool = False
+    ) -> bool:
         """Fit models without the held-out pieces; if they win there, fit them on all labels and keep them."""
         fitted = [fit(split.tune_on, split.config) for split in self.held_out_splits]
         unchanged = [config is split.config for config, split in zip(fitted, self.held_out_splits, strict=True)]
@@ -110,7 +112,7 @@ class Search(ExitStack):
     ) -> None:
         """Search each stage from where the last left off. With `must_win`, keep it only if it wins when held out."""
         for stage in stages:
-            if stage.across and all(len(piece.views) < 2 for piece in self.recordings):
+            if stage.across and all(len(segment.views) < 2 for segment in self.recordings):
                 self.note(f"Skipped `{stage.name}`: no recording has two labelled cameras.")
             elif stage.across:
                 self._run(across_cameras(stage, self.splits, self.space.objective, prepare_across), must_win)
@@ -129,7 +131,7 @@ class Search(ExitStack):
         for n, split in enumerate(self.splits):
             choice = chooser.choose(block.figures[:, :, OBJECTIVE + n], voters[n])
             own = {row: index for row, index in choice.own.items() if enough[row, n]}
-            outcomes.append(Outcome(stage, evaluator.cameras, block, Choice(choice.shared, own), split.config))
+            outcomes.append(StageResult(stage, evaluator.cameras, block, Choice(choice.shared, own), split.config))
         configs = [outcome.after() for outcome in outcomes]
         if must_win and not self._wins(f"settings of `{stage.name}`", configs[1:], stage.across):
             self.outcomes.append(replace(outcomes[0], choice=Choice(0, {})))
@@ -177,8 +179,10 @@ class Search(ExitStack):
         for split, config in zip(self.splits, configs, strict=True):
             split.config = config
 
-    def _score_piece(self, config: Config, piece: Piece) -> Scores:
-        if (key := (settings_key(config), piece)) not in self._scored:
-            tracks = piece.scored(track_recording(piece.all_views, config))
-            self._scored[key] = score(tracks, piece.labels, Frames.concat([view.frames for view in piece.all_views]))
+    def _score_segment(self, config: Config, segment: LabelledSegment) -> Scores:
+        if (key := (settings_key(config), segment)) not in self._scored:
+            tracks = segment.scored(track_recording(segment.all_views, config))
+            self._scored[key] = score(
+                tracks, segment.labels, Frames.concat([view.frames for view in segment.all_views])
+            )
         return self._scored[key]

@@ -14,7 +14,7 @@ from mcmot.config.documents import parse_yaml, read_yaml, validated
 from mcmot.config.learned import LearnedSettings
 from mcmot.config.section import Section
 from mcmot.errors import McmotError
-from mcmot.locations import Location, Place
+from mcmot.io.locations import Location, Place
 from mcmot.search.objective import Objective
 from mcmot.search.stages import Axis, Stage
 

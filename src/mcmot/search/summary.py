@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from mcmot.config import Config
-from mcmot.digests import digest
 from mcmot.errors import McmotError
-from mcmot.locations import Location, Place
+from mcmot.io.digests import digest
+from mcmot.io.locations import Location, Place
 
 CONFIG_FILE = "config.yaml"
 POINTS_FILE = "points.parquet"

@@ -18,7 +18,7 @@ from ray import tune
 from ray.tune.search.optuna import OptunaSearch
 
 from mcmot.errors import McmotError
-from mcmot.progress import progress_bar
+from mcmot.runtime.progress import progress_bar
 from mcmot.search.evaluation import Evaluator
 from mcmot.search.journal import Block, Journal
 from mcmot.search.sampling import RangeSearcher

@@ -2,7 +2,7 @@
 
 from mcmot.simulation.demo_footage import write_demo_footage
 from mcmot.simulation.drawing.lighting import Lighting
-from mcmot.simulation.scenes import Scene, random_scene
+from mcmot.simulation.scenes import SimulatedScene, random_scene
 from mcmot.simulation.town import Town
 
-__all__ = ["Lighting", "Scene", "Town", "random_scene", "write_demo_footage"]
+__all__ = ["Lighting", "SimulatedScene", "Town", "random_scene", "write_demo_footage"]

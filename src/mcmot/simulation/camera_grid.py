@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mcmot.boxes import Boxes, unit_length
-from mcmot.columns import repeated_text, text_column
-from mcmot.frames import Frames
-from mcmot.views import View, split_views
+from mcmot.tables.boxes import Boxes, unit_length
+from mcmot.tables.columns import repeated_text, text_column
+from mcmot.tables.frames import Frames
+from mcmot.tables.views import View, split_views
 
 _FRAME = (1280, 720)
 _BOXES = 4  # a visit, one a second

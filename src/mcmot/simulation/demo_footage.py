@@ -10,11 +10,11 @@ import numpy as np
 
 from mcmot.errors import McmotError
 from mcmot.formats.delimited import write_csv
-from mcmot.locations import Place
-from mcmot.outputs import claim_folder
-from mcmot.progress import progress_bar
+from mcmot.io.locations import Place
+from mcmot.io.outputs import claim_folder
+from mcmot.runtime.progress import progress_bar
 from mcmot.simulation.drawing.lighting import LIGHTINGS, Lighting
-from mcmot.simulation.drawing.studio import Studio
+from mcmot.simulation.drawing.renderer import Renderer
 from mcmot.simulation.town import DEMO_SECONDS, RECORDING, Town
 
 LABELS_FILE = "labels.csv"
@@ -36,10 +36,10 @@ def write_demo_footage(
     if unknown := sorted(set(lights) - set(town.cameras)):
         raise McmotError(f"The town has no camera {unknown[0]!r} to light. Its cameras: {', '.join(town.cameras)}.")
     out = claim_folder(folder, [RECORDING, LABELS_FILE])
-    studio = Studio(town)
+    renderer = Renderer(town)
     with progress_bar("Simulating", len(town.cameras) * len(town.times), "frames") as advance:
         for name, camera in town.cameras.items():
-            frames = studio.film(camera, lights[name], range(len(town.times)))
+            frames = renderer.film(camera, lights[name], range(len(town.times)))
             (out / RECORDING / f"{name}.mp4").write_bytes(_encode(frames, camera.size, fps, advance))
     write_csv(town.labels.to_arrow(), out / LABELS_FILE)
     return town

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from mcmot.boxes import edge_distance, unit_length
 from mcmot.simulation.chance import drift, log_uniform, sometimes
-from mcmot.views import View
+from mcmot.tables.boxes import edge_distance, unit_length
+from mcmot.tables.views import View
 
 
 def with_embeddings(rng: Generator, view: View) -> View:

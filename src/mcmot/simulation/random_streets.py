@@ -8,7 +8,7 @@ from numpy.random import Generator
 from mcmot.simulation.camera import Camera
 from mcmot.simulation.chance import log_uniform, sometimes
 from mcmot.simulation.motion import Habits, Traffic, simulate
-from mcmot.simulation.roads import Network, Node, Road, Route
+from mcmot.simulation.roads import Node, Road, RoadNetwork, Route
 
 _FRAME_SIZES = {
     (1280, 720): 8,
@@ -44,7 +44,7 @@ def random_street(rng: Generator, times: np.ndarray) -> Street:
     return Street(traffic, camera, _obstacles(rng, network, camera))
 
 
-def _network(rng: Generator) -> Network:
+def _network(rng: Generator) -> RoadNetwork:
     """Arms round one node: a crossroads, a T, a bend, or an open road that may have a crossing with signals."""
     arms = rng.choice([4, 3, 2], p=[0.42, 0.2, 0.38])
     main = Road(
@@ -67,10 +67,10 @@ def _network(rng: Generator) -> Network:
         nodes[str(arm)] = Node((radius + 70 + 6 * road.speed) * np.exp(1j * bearing))
         roads[str(arm), _MIDDLE] = road
     curve = sometimes(rng, 0.35, 2e-4, 3e-3) * rng.choice([-1, 1])
-    return Network(nodes, roads, curve, grip=rng.uniform(1.8, 4), clearance=rng.uniform(3, 6))
+    return RoadNetwork(nodes, roads, curve, grip=rng.uniform(1.8, 4), clearance=rng.uniform(3, 6))
 
 
-def _demand(rng: Generator, network: Network) -> list[tuple[Route, float]]:
+def _demand(rng: Generator, network: RoadNetwork) -> list[tuple[Route, float]]:
     arms = [arm for arm, _ in network.roads]
     lane_rate = log_uniform(rng, 0.006, 0.22 if len(arms) > 2 else 0.45)
     turning, u_turns = log_uniform(rng, 0.05, 0.8), sometimes(rng, 0.15, 0.01, 0.1)
@@ -105,7 +105,7 @@ def _habits(rng: Generator) -> Habits:
     )
 
 
-def _roadside(rng: Generator, network: Network, distance: float, margin: float) -> tuple[complex, float]:
+def _roadside(rng: Generator, network: RoadNetwork, distance: float, margin: float) -> tuple[complex, float]:
     """A point beside a random arm, `distance` from the node, and the arm's bearing."""
     arm = str(rng.integers(len(network.roads)))
     right = rng.choice([-1, 1]) * (network.road(arm, _MIDDLE).half_width + margin)
@@ -113,7 +113,7 @@ def _roadside(rng: Generator, network: Network, distance: float, margin: float) 
     return complex(network.bent(np.array(point))), float(np.angle(network.direction(_MIDDLE, arm)))
 
 
-def _parked(rng: Generator, network: Network) -> np.ndarray:
+def _parked(rng: Generator, network: RoadNetwork) -> np.ndarray:
     """Short rows of cars, along the kerb or nose in."""
     cars = []
     for _ in range(rng.integers(1, 4) if rng.random() < 0.35 else 0):
@@ -125,7 +125,7 @@ def _parked(rng: Generator, network: Network) -> np.ndarray:
     return np.array(cars).reshape(-1, 3)
 
 
-def _camera(rng: Generator, network: Network) -> Camera:
+def _camera(rng: Generator, network: RoadNetwork) -> Camera:
     weights = np.array(list(_FRAME_SIZES.values()))
     size = list(_FRAME_SIZES)[rng.choice(len(weights), p=weights / weights.sum())]
     arm = str(rng.integers(2))
@@ -147,7 +147,7 @@ def _camera(rng: Generator, network: Network) -> Camera:
     )
 
 
-def _obstacles(rng: Generator, network: Network, camera: Camera) -> np.ndarray:
+def _obstacles(rng: Generator, network: RoadNetwork, camera: Camera) -> np.ndarray:
     """Tree crowns, signs and buildings beside the road, clear of the camera itself."""
     solids = []
     for _ in range(rng.integers(1, 6) if rng.random() < 0.45 else 0):

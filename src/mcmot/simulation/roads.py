@@ -68,7 +68,7 @@ class Route:
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class RoadNetwork:
     """Nodes by name, and the roads between pairs of them."""
 
     nodes: Mapping[str, Node]

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from mcmot.boxes import Boxes, to_xywh
-from mcmot.columns import repeated_text
 from mcmot.errors import McmotError
-from mcmot.frames import Frames
 from mcmot.simulation.box_errors import Marks, detect, label, overlook, roughen, sides
 from mcmot.simulation.chance import log_uniform, sometimes
 from mcmot.simulation.random_streets import random_street
 from mcmot.simulation.sightings import sight
 from mcmot.simulation.timing import Timing, random_fps, random_timing
-from mcmot.views import View
+from mcmot.tables.boxes import Boxes, to_xywh
+from mcmot.tables.columns import repeated_text
+from mcmot.tables.frames import Frames
+from mcmot.tables.views import View
 
 _CAMERA = "simulated"
 _MIN_LABELS = 20
@@ -22,7 +22,7 @@ _ATTEMPTS = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class SimulatedScene:
     """One simulated camera."""
 
     view: View  # boxes carry their vehicle's id, or -1 when false or doubled; only a detector's have scores
@@ -40,7 +40,7 @@ def random_scene(
     detector: bool | None = None,
     seconds: float | None = None,
     max_boxes: int | None = 1500,
-) -> Scene:
+) -> SimulatedScene:
     """A scene whose roads, traffic, camera, timing and box errors all follow from `seed`.
 
     `detector` chooses a detector's boxes or a labeller's. What is None is drawn at random. The scene ends early,
@@ -66,7 +66,9 @@ def random_scene(
     mirror = rng.random() < 0.5  # half the world keeps to the left
     boxes = _on_frames(rng, marks, score, timing, frames, mirror, flicker=sometimes(rng, 0.7, 0.001, 0.012))
     labels = _on_frames(rng, truth, None, timing, frames, mirror, flicker=0)
-    return Scene(View(f"scene-{seed}", _CAMERA, boxes, frames), labels, fps, np.diff(timing.exposure, prepend=-1) == 0)
+    return SimulatedScene(
+        View(f"scene-{seed}", _CAMERA, boxes, frames), labels, fps, np.diff(timing.exposure, prepend=-1) == 0
+    )
 
 
 def _watch(rng: Generator, timing: Timing) -> tuple[Marks, Marks, tuple[int, int]]:

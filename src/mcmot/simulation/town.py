@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from mcmot.boxes import Boxes, to_xywh
-from mcmot.columns import repeated_text
 from mcmot.errors import McmotError
 from mcmot.simulation.camera import Camera
 from mcmot.simulation.motion import Habits, Traffic, simulate
 from mcmot.simulation.sightings import sight
 from mcmot.simulation.town_plan import CAMERAS, PARKED, Scenery, demand, random_scenery
+from mcmot.tables.boxes import Boxes, to_xywh
+from mcmot.tables.columns import repeated_text
 
 RECORDING = "town"
 DEMO_SECONDS = 240

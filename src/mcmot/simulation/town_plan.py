@@ -9,13 +9,13 @@ import shapely
 from numpy.random import Generator
 
 from mcmot.simulation.camera import Camera
-from mcmot.simulation.roads import Network, Node, Road, Route
+from mcmot.simulation.roads import Node, Road, RoadNetwork, Route
 
 FRAME_SIZE = (768, 432)
 PAVEMENT_METRES = 2.8
 
 _AVENUE, _STREET, _LANE = Road(2, 11), Road(2, 10, main=False), Road(1, 8, main=False)
-NETWORK = Network(
+NETWORK = RoadNetwork(
     nodes={
         "market": Node(0j, 13, cycle=54, main_share=0.65, held=("park", 11)),
         "station": Node(-210 + 0j, 11, cycle=45, main_share=0.68, offset=17),

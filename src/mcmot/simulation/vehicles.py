@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from mcmot.columns import text_column
+from mcmot.tables.columns import text_column
 
 
 class Block(NamedTuple):

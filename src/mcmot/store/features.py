@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from mcmot.columns import natural_key
 from mcmot.config import Config, ExtractSettings
 from mcmot.config.documents import validated
 from mcmot.config.fit import check_fit, listed
 from mcmot.errors import McmotError
-from mcmot.locations import Place
+from mcmot.io.locations import Place
 from mcmot.store.folder import Store
-from mcmot.store.manifest import Part, Recipe, Source, by_camera, current_sources, read_parts
+from mcmot.store.manifest import ManifestFile, Recipe, Source, by_camera, current_sources, read_manifests
 from mcmot.store.reading import read_camera
-from mcmot.views import View
+from mcmot.tables.columns import natural_key
+from mcmot.tables.views import View
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +89,7 @@ class FeatureSet:
 
 def list_features(store: Store) -> list[FeatureSet]:
     """Every feature set that some job has finished adding to."""
-    plans, manifests = read_parts(store, "plans"), read_parts(store, "manifests")
+    plans, manifests = read_manifests(store, "plans"), read_manifests(store, "manifests")
     sets = []
     for name in sorted({part.name for part in manifests}):
         parts = [part for part in manifests if part.name == name]
@@ -116,7 +116,7 @@ def open_features(store: Place, name: str | None = None, *, sources: Sequence[So
     features = sets[name or next(iter(sets))]
     if sources is not None:
         return replace(
-            features, sources=current_sources([Part(features.name, features.recipe, sources)]), unfinished=()
+            features, sources=current_sources([ManifestFile(features.name, features.recipe, sources)]), unfinished=()
         )
     if problems := features.problems:
         log.warning("\n  ".join([f"The feature set `{features.name}` is incomplete:", *problems[:10]]))

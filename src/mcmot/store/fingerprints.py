@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import pyarrow as pa
 
-from mcmot.digests import digest
 from mcmot.errors import DamagedError
+from mcmot.io.digests import digest
 from mcmot.store.folder import Store
 
 Stat = tuple[str, int, int]  # path, size, and modification time in nanoseconds

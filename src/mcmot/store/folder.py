@@ -8,7 +8,7 @@ from typing import Literal, Self, get_args
 import pyarrow.fs as pafs
 
 from mcmot.errors import McmotError
-from mcmot.locations import Location, Place
+from mcmot.io.locations import Location, Place
 
 FORMAT_VERSION = 1
 MARKER = "mcmot-store.json"

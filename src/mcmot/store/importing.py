@@ -5,19 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from mcmot.boxes import arrow_column, unit_length
-from mcmot.digests import digest
+from mcmot.io.digests import digest
 from mcmot.store.folder import Store
-from mcmot.store.manifest import Part, Recipe, Source, read_parts
+from mcmot.store.manifest import ManifestFile, Recipe, Source, read_manifests
 from mcmot.store.plans import planned
 from mcmot.store.publishing import publish
 from mcmot.store.shards import Detections, vectors_table
-from mcmot.views import View
+from mcmot.tables.boxes import arrow_column, unit_length
+from mcmot.tables.views import View
 
 
 def import_views(store: Store, name: str, recipe: Recipe, views: Sequence[View]) -> None:
     """Add each camera to a feature set as one shard, named by its content."""
-    part = Part(name, recipe, list(map(_source, views)))
+    part = ManifestFile(name, recipe, list(map(_source, views)))
     store.create()
     with planned(store, part, {}):
         for view, source in zip(views, part.sources, strict=True):
@@ -28,7 +28,7 @@ def import_views(store: Store, name: str, recipe: Recipe, views: Sequence[View])
             if boxes.embedding is not None:
                 vectors = vectors_table(detections, np.arange(len(boxes)), unit_length(boxes.embedding))
                 store.file("embeddings", source.embeddings[0]).write_parquet(vectors)
-        publish(store, part, read_parts(store, "manifests"))
+        publish(store, part, read_manifests(store, "manifests"))
 
 
 def _numbers(view: View) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

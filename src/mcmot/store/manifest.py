@@ -18,9 +18,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mcmot.columns import natural_key
 from mcmot.errors import DamagedError, McmotError
 from mcmot.store.folder import SHARD_KINDS, Store
+from mcmot.tables.columns import natural_key
 
 _HEADER = b"mcmot.features"
 _KEY = r"^([0-9a-f]{32})?$"
@@ -78,7 +78,7 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Part:
+class ManifestFile:
     """One job's sources. Keys sort by the time of writing."""
 
     name: str
@@ -87,29 +87,31 @@ class Part:
     key: str = field(default="", compare=False)
 
 
-def write_part(store: Store, kind: Literal["manifests", "plans"], part: Part) -> str:
+def write_manifest(store: Store, kind: Literal["manifests", "plans"], manifest: ManifestFile) -> str:
     """Returns the part's key. A new part sorts after all that are there, even if this machine's clock is behind."""
     stamp = max([time.time_ns(), *(int(key[:16], 16) + 1 for key in store.files(kind))])
-    key = part.key or f"{stamp:016x}{uuid.uuid4().hex[:16]}"
-    header = json.dumps({"name": part.name, **vars(part.recipe)})
-    columns = [[source[n] for source in part.sources] for n in range(len(_SCHEMA))]
+    key = manifest.key or f"{stamp:016x}{uuid.uuid4().hex[:16]}"
+    header = json.dumps({"name": manifest.name, **vars(manifest.recipe)})
+    columns = [[source[n] for source in manifest.sources] for n in range(len(_SCHEMA))]
     store.file(kind, key).write_parquet(pa.table(columns, schema=_SCHEMA.with_metadata({_HEADER: header})))
     return key
 
 
-def read_parts(store: Store, kind: Literal["manifests", "plans"]) -> list[Part]:
+def read_manifests(store: Store, kind: Literal["manifests", "plans"]) -> list[ManifestFile]:
     """The parts of all feature sets, oldest first."""
     with ThreadPoolExecutor(8) as pool:
-        parts = pool.map(lambda key: _read_part(store, kind, key), sorted(store.files(kind)))
-        return _named_apart([part for part in parts if part is not None])
+        parts = pool.map(lambda key: _read_manifest(store, kind, key), sorted(store.files(kind)))
+        return _named_apart([manifest for manifest in parts if manifest is not None])
 
 
-def _named_apart(parts: Sequence[Part]) -> list[Part]:
+def _named_apart(parts: Sequence[ManifestFile]) -> list[ManifestFile]:
     """Where jobs with different recipes took one name at once, the first keeps it and the others get a suffix."""
-    owners = {part.name: part.recipe.identity for part in reversed(parts)}
+    owners = {manifest.name: manifest.recipe.identity for manifest in reversed(parts)}
     return [
-        part if owners[part.name] == part.recipe.identity else replace(part, name=_suffixed(part.name, part.recipe))
-        for part in parts
+        manifest
+        if owners[manifest.name] == manifest.recipe.identity
+        else replace(manifest, name=_suffixed(manifest.name, manifest.recipe))
+        for manifest in parts
     ]
 
 
@@ -117,7 +119,7 @@ def _suffixed(name: str, recipe: Recipe) -> str:
     return f"{name}-{recipe.identity[:6]}"
 
 
-def _read_part(store: Store, kind: Literal["manifests", "plans"], key: str) -> Part | None:
+def _read_manifest(store: Store, kind: Literal["manifests", "plans"], key: str) -> ManifestFile | None:
     file = store.file(kind, key)
     try:
         table = file.read_parquet(_SCHEMA.names)
@@ -125,7 +127,7 @@ def _read_part(store: Store, kind: Literal["manifests", "plans"], key: str) -> P
         table = table.cast(_SCHEMA)
         _check(table, header)
         sources = list(map(Source._make, zip(*table.to_pydict().values(), strict=True)))
-        return Part(header.pop("name"), Recipe(**header), sources, key)
+        return ManifestFile(header.pop("name"), Recipe(**header), sources, key)
     except (DamagedError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
         raise DamagedError(
             f"The manifest part {file} is damaged ({error}). Remove it and run its `mcmot extract` or "
@@ -159,11 +161,11 @@ def _check(table: pa.Table, header: dict[str, Any]) -> None:
         raise ValueError("a number out of range")
 
 
-def current_sources(parts: Iterable[Part]) -> list[Source]:
+def current_sources(parts: Iterable[ManifestFile]) -> list[Source]:
     """Combine a set's parts, given oldest first; sorted by recording, camera and start."""
     cameras: dict[tuple[str, str], list[Source]] = {}
-    for part in parts:
-        for camera, newer in by_camera(part.sources).items():
+    for manifest in parts:
+        for camera, newer in by_camera(manifest.sources).items():
             older = cameras.get(camera, [])
             gone = {id(source) for source in replaced(older, newer)}
             cameras[camera] = [source for source in older if id(source) not in gone] + newer
@@ -193,9 +195,9 @@ def replaced(older: Sequence[Source], newer: Sequence[Source]) -> list[Source]:
     ]
 
 
-def choose_name(parts: Sequence[Part], recipe: Recipe, given: str | None, suggestion: str) -> str:
+def choose_name(parts: Sequence[ManifestFile], recipe: Recipe, given: str | None, suggestion: str) -> str:
     """The feature set that a job adds to: the given one, else the one with this recipe, else a new one."""
-    recipes = {part.name: part.recipe.identity for part in parts}
+    recipes = {manifest.name: manifest.recipe.identity for manifest in parts}
     if given is None:
         fresh = suggestion if suggestion not in recipes else _suffixed(suggestion, recipe)
         return next((name for name, identity in recipes.items() if identity == recipe.identity), fresh)

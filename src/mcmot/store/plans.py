@@ -8,26 +8,26 @@ from dataclasses import replace
 import pyarrow as pa
 
 from mcmot.errors import McmotError
-from mcmot.locations import age_seconds
+from mcmot.io.locations import age_seconds
 from mcmot.store.folder import Store
-from mcmot.store.manifest import Part, read_parts, write_part
+from mcmot.store.manifest import ManifestFile, read_manifests, write_manifest
 
 BEAT_SECONDS = 60
 _PROGRESS = pa.schema([("detections", pa.string()), ("problem", pa.string())])
 
 
 @contextmanager
-def planned(store: Store, part: Part, progress: Mapping[str, str]) -> Iterator[None]:
+def planned(store: Store, manifest: ManifestFile, progress: Mapping[str, str]) -> Iterator[None]:
     """Hold a plan while a job writes and publishes its shards. A job that fails leaves it, for the rerun.
 
     `progress` maps each finished detections shard to its problem, or "". The job may add to it meanwhile.
     """
-    plan, ended = replace(part, key=write_part(store, "plans", part)), threading.Event()
+    plan, ended = replace(manifest, key=write_manifest(store, "plans", manifest)), threading.Event()
 
     def beat() -> None:
         with suppress(McmotError):  # The job's own writes will tell what is wrong with the store.
             if not store.file("plans", plan.key).exists():  # Another job, or `prune`, took this one for stopped.
-                write_part(store, "plans", plan)
+                write_manifest(store, "plans", plan)
             done = dict(progress)
             table = pa.table([list(done), list(done.values())], schema=_PROGRESS)
             store.file("progress", plan.key).write_parquet(table)
@@ -43,14 +43,14 @@ def planned(store: Store, part: Part, progress: Mapping[str, str]) -> Iterator[N
     finally:
         ended.set()
         heart.join()
-    retire_plans(store, part)
+    retire_plans(store, manifest)
 
 
-def retire_plans(store: Store, finished: Part) -> None:
+def retire_plans(store: Store, finished: ManifestFile) -> None:
     """Remove the plans that a finished job has carried out: its own, and those of stopped jobs on its footage."""
     keys = set().union(*(source.shard_keys for source in finished.sources))
     contents = {source.title: source.fingerprint for source in finished.sources}
-    for plan in read_parts(store, "plans"):
+    for plan in read_manifests(store, "plans"):
         if plan.recipe.identity == finished.recipe.identity and all(
             source.shard_keys <= keys or contents.get(source.title, source.fingerprint) != source.fingerprint
             for source in plan.sources

@@ -4,16 +4,16 @@ import logging
 from collections.abc import Sequence
 
 from mcmot.store.folder import Store
-from mcmot.store.manifest import Part, Source, by_camera, current_sources, replaced, write_part
+from mcmot.store.manifest import ManifestFile, Source, by_camera, current_sources, replaced, write_manifest
 
 log = logging.getLogger(__name__)
 
 
-def publish(store: Store, part: Part, manifests: Sequence[Part]) -> None:
+def publish(store: Store, manifest: ManifestFile, manifests: Sequence[ManifestFile]) -> None:
     """Add the sources that change the set, and say which footage they push out of it."""
-    older = by_camera(current_sources(known for known in manifests if known.name == part.name))
+    older = by_camera(current_sources(known for known in manifests if known.name == manifest.name))
     changed, lost = [], []
-    for camera, sources in by_camera(part.sources).items():
+    for camera, sources in by_camera(manifest.sources).items():
         known = {(source.start, source.path): source for source in older.get(camera, [])}
         if fresh := [source for source in sources if known.get((source.start, source.path)) != source]:
             changed += sources
@@ -21,21 +21,21 @@ def publish(store: Store, part: Part, manifests: Sequence[Part]) -> None:
             lost += [old for old in replaced(list(known.values()), fresh) if not {old.fingerprint, old.path} & kept]
     for old in lost[:5]:
         what = old.path or "the table imported before"
-        log.warning(f"Camera {old.camera} of recording {old.recording} in `{part.name}` no longer reads {what}.")
+        log.warning(f"Camera {old.camera} of recording {old.recording} in `{manifest.name}` no longer reads {what}.")
     if changed:
-        _note_doubles(part, [source for sources in older.values() for source in sources])
-        write_part(store, "manifests", Part(part.name, part.recipe, changed))
+        _note_doubles(manifest, [source for sources in older.values() for source in sources])
+        write_manifest(store, "manifests", ManifestFile(manifest.name, manifest.recipe, changed))
 
 
-def _note_doubles(part: Part, older: Sequence[Source]) -> None:
+def _note_doubles(manifest: ManifestFile, older: Sequence[Source]) -> None:
     """Footage that comes again under another name, as after a folder is renamed, would be counted twice."""
-    cameras = by_camera(part.sources)
-    fresh = {source.fingerprint: source for source in part.sources if source.path and any(source.detections)}
+    cameras = by_camera(manifest.sources)
+    fresh = {source.fingerprint: source for source in manifest.sources if source.path and any(source.detections)}
     doubles = [old for old in older if old.fingerprint in fresh and (old.recording, old.camera) not in cameras]
     if doubles:
         old = doubles[0]
         log.warning(
-            f"`{part.name}` now has {len(doubles):,} file(s) twice: {fresh[old.fingerprint].path} is also camera "
+            f"`{manifest.name}` now has {len(doubles):,} file(s) twice: {fresh[old.fingerprint].path} is also camera "
             f"{old.camera} of recording {old.recording}. To keep only the new names, run this again with --features "
-            f"and a new name, which reuses the shards; then `mcmot store prune --drop {part.name}`."
+            f"and a new name, which reuses the shards; then `mcmot store prune --drop {manifest.name}`."
         )

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from mcmot.boxes import PARTS, Boxes
-from mcmot.columns import repeated_text, text_column
 from mcmot.errors import McmotError
-from mcmot.frames import Frames
-from mcmot.locations import Location
+from mcmot.io.locations import Location
 from mcmot.store.folder import ShardKind, Store
 from mcmot.store.manifest import Source
 from mcmot.store.shards import Detections, read_detections, read_vectors
-from mcmot.views import View
+from mcmot.tables.boxes import PARTS, Boxes
+from mcmot.tables.columns import repeated_text, text_column
+from mcmot.tables.frames import Frames
+from mcmot.tables.views import View
 
 Item = TypeVar("Item")
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from mcmot.boxes import BOX, vectors_from_arrow, vectors_to_arrow
-from mcmot.digests import digest
 from mcmot.errors import DamagedError
+from mcmot.io.digests import digest
 from mcmot.store.folder import ShardKind, Store
+from mcmot.tables.boxes import BOX, vectors_from_arrow, vectors_to_arrow
 
 DETECTIONS = pa.schema(
     [
@@ -21,7 +21,7 @@ DETECTIONS = pa.schema(
     ]
 )
 _PROBLEM = b"mcmot.problem"
-_BOXES = b"mcmot.boxes"
+_BOXES = b"mcmot.tables.boxes"
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ import torch
 
 from mcmot.errors import McmotError
 from mcmot.formats.delimited import write_csv
-from mcmot.locations import Location, Place
-from mcmot.outputs import check_folder, claim_folder
+from mcmot.io.locations import Location, Place
+from mcmot.io.outputs import check_folder, claim_folder
 from mcmot.training.curves import curves_png
-from mcmot.training.lesson import Lesson
+from mcmot.training.task import TrainingTask
 
 BEST, STATE, SUMMARY, HISTORY, CURVES = (
     "best.safetensors",
@@ -91,13 +91,13 @@ class TrainingFolder:
     folder: Location
 
     @classmethod
-    def claim(cls, out: Place, lesson: Lesson, *, overwrite: bool) -> Self:
+    def claim(cls, out: Place, task: TrainingTask, *, overwrite: bool) -> Self:
         """Refuse a folder that holds another training's weights, unless they may be replaced."""
         own = cls(claim_folder(out, [*_FILES, RAY_FOLDER]))
-        recipe = lesson.recipe.model_dump()
+        recipe = task.recipe.model_dump()
         if not overwrite and own.best.exists():
             earlier = own._summary()
-            if earlier["key"] == lesson.key:
+            if earlier["key"] == task.key:
                 return own
             changed = [f"`{name}`" for name, value in recipe.items() if earlier["recipe"].get(name) != value]
             raise McmotError(
@@ -108,7 +108,7 @@ class TrainingFolder:
         for file in (own.folder / name for name in (STATE, HISTORY, CURVES)):
             if file.exists():
                 file.delete()
-        own._write_summary({"key": lesson.key, "recipe": recipe, "held_out": lesson.held_out})
+        own._write_summary({"key": task.key, "recipe": recipe, "held_out": task.held_out})
         return own
 
     @property

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mcmot.boxes import Boxes
-from mcmot.columns import text_column
 from mcmot.config import ExtractSettings
 from mcmot.errors import DamagedError, McmotError
 from mcmot.extraction.plan import clip_starts
@@ -19,11 +17,13 @@ from mcmot.footage.sampling import sample
 from mcmot.footage.video import decode_frames
 from mcmot.footage.video_index import index_video
 from mcmot.formats import Table, read_boxes, read_labels
-from mcmot.frames import Frames
-from mcmot.locations import Location
-from mcmot.progress import progress_bar
+from mcmot.io.locations import Location
+from mcmot.runtime.progress import progress_bar
 from mcmot.scoring import check_labels
 from mcmot.scoring.label_fit import some
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.columns import text_column
+from mcmot.tables.frames import Frames
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ _MIN_SIDE = 2
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledFootage:
     """The frames that have labels, and those labels, cut at the frame's edge."""
 
     frames: Frames
@@ -53,7 +53,7 @@ class Labelled:
 
 def read_labelled(
     footage: Location, clips: Sequence[Clip], table: Table | None, settings: ExtractSettings, *, need_ids: bool
-) -> Labelled:
+) -> LabelledFootage:
     """At most `fps` labelled frames a second. A frame without labels is left out: nobody may have looked at it."""
     if table is None:
         table = footage / "labels"
@@ -64,7 +64,7 @@ def read_labelled(
     labels = _inside(labels, frames)
     labelled = frames.take(np.unique(frames.rows_of(labels)))
     frames = Frames.concat([own.take(sample(own.time, settings.fps, 0.0005)) for _, _, own in labelled.by_camera()])
-    return Labelled(frames, labels.take(frames.rows_of(labels) >= 0))
+    return LabelledFootage(frames, labels.take(frames.rows_of(labels) >= 0))
 
 
 def _all_frames(clips: Sequence[Clip], settings: ExtractSettings) -> Frames:

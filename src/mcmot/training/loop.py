@@ -10,17 +10,17 @@ import numpy as np
 import torch
 
 from mcmot.errors import McmotError
-from mcmot.progress import progress_bar
+from mcmot.runtime.progress import progress_bar
 from mcmot.training.folder import Epoch, TrainingFolder, best_epoch
-from mcmot.training.lesson import Batch, Examples, Lesson
-from mcmot.training.settings import Recipe
+from mcmot.training.settings import TrainingRecipe
+from mcmot.training.task import Batch, Examples, TrainingTask
 
 _WARM_UP = 0.1
 _MAX_GRADIENT_NORM = 10
 
 
 @dataclass(frozen=True)
-class Seat:
+class WorkerContext:
     """One process's place in a training. The first also scores and writes."""
 
     device: torch.device
@@ -39,7 +39,7 @@ def adamw(network: torch.nn.Module, weight_decay: float) -> torch.optim.AdamW:
     return torch.optim.AdamW(groups, fused=True)
 
 
-def learning_rate(recipe: Recipe, done: float) -> float:
+def learning_rate(recipe: TrainingRecipe, done: float) -> float:
     """The rate when this share of the training is done."""
     assert recipe.learning_rate is not None
     factor = 1 if recipe.schedule == "constant" else min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
@@ -62,22 +62,22 @@ class _EpochBatches:
 
 
 class _Trainer:
-    def __init__(self, lesson: Lesson, seat: Seat) -> None:
-        self.lesson, self.seat = lesson, seat
-        self.learner = lesson.learner.to(seat.device).to(memory_format=torch.channels_last)
-        self.optimiser = adamw(self.learner, lesson.recipe.weight_decay)
-        self._scaler = torch.amp.GradScaler(enabled=seat.device.type == "cuda")
-        self._losses = torch.nn.parallel.DistributedDataParallel(self.learner) if seat.workers > 1 else self.learner
+    def __init__(self, task: TrainingTask, context: WorkerContext) -> None:
+        self.task, self.context = task, context
+        self.learner = task.learner.to(context.device).to(memory_format=torch.channels_last)
+        self.optimiser = adamw(self.learner, task.recipe.weight_decay)
+        self._scaler = torch.amp.GradScaler(enabled=context.device.type == "cuda")
+        self._losses = torch.nn.parallel.DistributedDataParallel(self.learner) if context.workers > 1 else self.learner
 
     def epoch(self, number: int) -> dict[str, float]:
         """Train, and give the mean of each loss."""
-        recipe, seat = self.lesson.recipe, self.seat
-        steps = self.lesson.examples.steps(np.random.default_rng((recipe.seed, number)))
-        own = steps[np.arange(seat.rank, len(steps) + -len(steps) % seat.workers, seat.workers) % len(steps)]
-        batches = _EpochBatches(self.lesson.examples, own, (recipe.seed, number, seat.rank))
+        recipe, context = self.task.recipe, self.context
+        steps = self.task.examples.steps(np.random.default_rng((recipe.seed, number)))
+        own = steps[np.arange(context.rank, len(steps) + -len(steps) % context.workers, context.workers) % len(steps)]
+        batches = _EpochBatches(self.task.examples, own, (recipe.seed, number, context.rank))
         torch.manual_seed(hash(batches.seed))
         self.learner.train()
-        sums: dict[str, torch.Tensor] = defaultdict(lambda: torch.zeros((), device=seat.device))
+        sums: dict[str, torch.Tensor] = defaultdict(lambda: torch.zeros((), device=context.device))
         with progress_bar(f"Epoch {number}/{recipe.epochs}", len(own), "steps", transient=True) as advance:
             for step, batch in enumerate(self._loaded(batches)):
                 rate = learning_rate(recipe, (number - 1 + (step + 0.5) / len(own)) / recipe.epochs)
@@ -90,9 +90,9 @@ class _Trainer:
         return means
 
     def _loaded(self, batches: _EpochBatches) -> Iterator[Batch]:
-        device = self.seat.device
+        device = self.context.device
         loader: Iterable[Batch] = torch.utils.data.DataLoader(
-            batches, batch_size=None, num_workers=self.seat.loaders, pin_memory=device.type == "cuda"
+            batches, batch_size=None, num_workers=self.context.loaders, pin_memory=device.type == "cuda"
         )
         return ({name: tensor.to(device, non_blocking=True) for name, tensor in batch.items()} for batch in loader)
 
@@ -113,21 +113,21 @@ class _Trainer:
         return self.learner.eval().score()
 
 
-def run_lesson(lesson: Lesson, folder: TrainingFolder, seat: Seat) -> None:
+def run_task(task: TrainingTask, folder: TrainingFolder, context: WorkerContext) -> None:
     """Train from the last epoch that the folder holds. Epoch 0 only scores the starting weights."""
-    trainer, epochs = _Trainer(lesson, seat), lesson.recipe.epochs
+    trainer, epochs = _Trainer(task, context), task.recipe.epochs
     history = folder.restore(trainer.learner, trainer.optimiser)
-    if history and seat.rank == 0:
-        seat.say(f"Resuming after epoch {history[-1].number} of {epochs}.")
+    if history and context.rank == 0:
+        context.say(f"Resuming after epoch {history[-1].number} of {epochs}.")
     for number in range(len(history), epochs + 1):
         began = time.perf_counter()
         try:
             losses = trainer.epoch(number) if number else {}
         except torch.OutOfMemoryError:
             raise McmotError("The GPU's memory is full. Give a smaller --batch-size, and --overwrite.") from None
-        if seat.rank == 0:
+        if context.rank == 0:
             history.append(Epoch(number, losses, trainer.score(), time.perf_counter() - began))
             if best_epoch(history).number == number:
                 folder.best.write_bytes(trainer.learner.weights())
             folder.save(history, trainer.learner, trainer.optimiser)
-            seat.say(history[-1].in_words(epochs))
+            context.say(history[-1].in_words(epochs))

@@ -7,10 +7,10 @@ from pydantic import Field
 from mcmot.config.documents import read_yaml, validated
 from mcmot.config.section import Section
 from mcmot.errors import McmotError
-from mcmot.locations import Location, Place
+from mcmot.io.locations import Location, Place
 
 
-class Recipe(Section):
+class TrainingRecipe(Section):
     """What both trainings share."""
 
     epochs: int = Field(ge=1, le=10_000)
@@ -28,7 +28,7 @@ class Recipe(Section):
     seed: int = Field(0, ge=0, lt=2**32)
 
 
-class DetectorRecipe(Recipe):
+class DetectorRecipe(TrainingRecipe):
     """The defaults are the paper's, and ultralytics' where the paper is silent."""
 
     epochs: int = Field(5, ge=1, le=10_000)
@@ -44,7 +44,7 @@ class DetectorRecipe(Recipe):
     brightness: float = Field(0.4, ge=0, le=1)
 
 
-class ReidRecipe(Recipe):
+class ReidRecipe(TrainingRecipe):
     """The defaults are the `balanced` recipe."""
 
     epochs: int = Field(30, ge=1, le=10_000)
@@ -84,7 +84,7 @@ REID_RECIPES: dict[str, dict[str, Any]] = {
 }
 DETECTOR_RECIPES: dict[str, dict[str, Any]] = {"paper": {}}
 
-Kind = TypeVar("Kind", bound=Recipe)
+Kind = TypeVar("Kind", bound=TrainingRecipe)
 
 
 def load_recipe(kind: type[Kind], named: dict[str, dict[str, Any]], recipe: Place | None, **flags: Any) -> Kind:

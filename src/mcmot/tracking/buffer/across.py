@@ -7,8 +7,8 @@ import numpy as np
 from numba import njit
 
 from mcmot.config import AcrossSettings
+from mcmot.tables.views import View
 from mcmot.tracking.buffer.within import embeddings_of
-from mcmot.views import View
 
 SIMILARITIES_AT_ONCE = 8_000_000
 

@@ -8,11 +8,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from numba import njit
 
-from mcmot.boxes import edge_distance
 from mcmot.config.buffer import BufferSettings
 from mcmot.errors import McmotError
+from mcmot.tables.boxes import edge_distance
+from mcmot.tables.views import View
 from mcmot.tracking.buffer.candidates import Candidates, count_pairs, find_candidates, read_only
-from mcmot.views import View
 
 PAIRS_AT_ONCE = 4_000_000
 

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from mcmot.config import CameraSettings
-from mcmot.tracking.learned.breaks import cut_at_breaks
+from mcmot.tables.views import View
+from mcmot.tracking.learned.association.breaks import cut_at_breaks
+from mcmot.tracking.learned.association.tracker import Tracker
+from mcmot.tracking.learned.association.windows import Window, WindowResult, plan_windows, stitch
 from mcmot.tracking.learned.models import Refinement, shipped
 from mcmot.tracking.learned.scene import Scene
-from mcmot.tracking.learned.tracker import Tracker
-from mcmot.tracking.learned.windows import Outcome, Window, plan_windows, stitch
-from mcmot.views import View
 
 __all__ = ["track_camera"]
 
@@ -20,10 +20,10 @@ _THREADS = 2
 def track_camera(view: View, settings: CameraSettings, models: Mapping[str, bytes]) -> View:
     """The view with ids from 1, false boxes dropped and gaps filled. `models` may hold trees that `tune` fitted."""
 
-    def track_window(window: Window) -> Outcome:
+    def track_window(window: Window) -> WindowResult:
         scene = Scene.of(window.cut(view))
         tracker = Tracker(scene, shipped(), Refinement.of(scene, models))
-        return Outcome.of(scene, tracker.verdict(tracker.links(settings.max_gap_seconds), settings))
+        return WindowResult.of(scene, tracker.verdict(tracker.links(settings.max_gap_seconds), settings))
 
     windows = plan_windows(view, settings.max_gap_seconds)
     with ThreadPoolExecutor(_THREADS) as pool:

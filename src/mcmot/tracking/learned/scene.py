@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from mcmot.boxes import edge_distance
-from mcmot.tracking.learned.ground import place_on_ground
-from mcmot.tracking.learned.looks import looks
-from mcmot.tracking.learned.neighbours import compare_sizes, frame_neighbours, place_neighbours, resting
-from mcmot.tracking.learned.repeats import originals
-from mcmot.views import View
+from mcmot.tables.boxes import edge_distance
+from mcmot.tables.views import View
+from mcmot.tracking.learned.association.repeats import originals
+from mcmot.tracking.learned.features.embeddings import appearance
+from mcmot.tracking.learned.features.ground import place_on_ground
+from mcmot.tracking.learned.features.neighbours import compare_sizes, frame_neighbours, place_neighbours, resting
 
 # Lengths are in frame diagonals, so that neither the resolution nor the frame's shape matters.
 _FIELDS = (
@@ -55,7 +55,7 @@ class Scene:
     passing: np.ndarray  # (N,) bool: not in the middle of a rest
     at_place: np.ndarray  # (N, K) boxes of any time at the same place
     in_frame: np.ndarray  # (N, M) the nearest boxes of the same step
-    looks: np.ndarray | None  # (N, D) where the view has embeddings
+    appearance: np.ndarray | None  # (N, D) where the view has embeddings
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -101,7 +101,7 @@ class Scene:
             passing=passing,
             at_place=at_place,
             in_frame=frame_neighbours(boxes, starts),
-            looks=None if embedding is None else looks(embedding[rows], boxes, passing),
+            appearance=None if embedding is None else appearance(embedding[rows], boxes, passing),
         )
 
 

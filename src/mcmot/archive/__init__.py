@@ -1,0 +1,1 @@
+"""Tracking and scoring a whole store, one recording at a time."""

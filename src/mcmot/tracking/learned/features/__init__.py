@@ -1,0 +1,1 @@
+"""The evidence that the trees read about a link, a box or a gap."""

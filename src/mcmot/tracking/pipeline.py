@@ -1,0 +1,66 @@
+"""The two association methods behind one interface."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import import_module
+
+import numpy as np
+
+from mcmot.config import CameraSettings, Config, Method
+from mcmot.tables.boxes import Boxes
+from mcmot.tables.columns import repeated_text
+from mcmot.tables.views import View
+from mcmot.tracking.zones import in_zones
+
+# The packages with each method's `track_camera` and `link_cameras`. Only the method in use loads its kernels.
+_PACKAGES = {"buffer": ("buffer", "buffer"), "learned": ("learned", "cross_camera")}
+# `learned` weighs each box's confidence itself.
+_MIN_SCORE = {"buffer": 0.25, "learned": 0.0}
+
+
+def admitted(view: View, settings: CameraSettings, method: Method) -> np.ndarray:
+    """Which boxes are confident enough and stand in no restricted zone."""
+    keep = view.boxes.confidence >= (_MIN_SCORE[method] if settings.min_score is None else settings.min_score)
+    return keep & ~in_zones(view.boxes.xywh, view.frame_size, settings.zones) if settings.zones else keep
+
+
+def admit(view: View, settings: CameraSettings, method: Method) -> View:
+    """The view with only the boxes that the tracker is to see."""
+    keep = admitted(view, settings, method)
+    return view if keep.all() else view.with_boxes(view.boxes.take(keep))
+
+
+def track_within(view: View, config: Config) -> View:
+    """One camera's admitted boxes, with ids of that camera's own."""
+    package, settings = import_module(f"mcmot.tracking.{_PACKAGES[config.method][0]}"), config.camera(view.camera)
+    tracked = package.track_camera(admit(view, settings, config.method), settings, config.fitted.models)
+    if tracked.boxes.filled is None:
+        return tracked
+    # The gap that a zone cuts in a track must not be filled.
+    return admit(tracked, settings, config.method)
+
+
+def link_across(views: Sequence[View], config: Config) -> list[View]:
+    """A recording's tracked cameras, with ids that hold across them."""
+    package = import_module(f"mcmot.tracking.{_PACKAGES[config.method][1]}")
+    return package.link_cameras(views, config.across, config.fitted.models)
+
+
+def track_recording(views: Sequence[View], config: Config) -> Boxes:
+    """Tracks for one recording's cameras, without embeddings."""
+    linked = link_across([track_within(view, config) for view in views], config)
+    return Boxes.concat([_as_tracks(view.boxes) for view in linked])
+
+
+def _as_tracks(boxes: Boxes) -> Boxes:
+    """The same columns whatever the method and the camera."""
+    count = len(boxes)
+    return replace(
+        boxes,
+        embedding=None,
+        parts=None,
+        score=boxes.confidence,
+        label=repeated_text("vehicle", count) if boxes.label is None else boxes.label,
+        filled=np.zeros(count, bool) if boxes.filled is None else boxes.filled,
+        link_probability=np.full(count, np.nan) if boxes.link_probability is None else boxes.link_probability,
+    )

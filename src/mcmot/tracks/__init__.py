@@ -1,0 +1,1 @@
+"""The tracks folder that `track` and `run` write."""

@@ -1,0 +1,1 @@
+"""Fitting the learned tracker's trees."""
