@@ -8,6 +8,7 @@ import mcmot.models  # noqa: F401  (keeps ultralytics and OpenVINO quiet, whiche
 from mcmot.cli import main
 
 os.environ.setdefault("MCMOT_CACHE", str(Path(__file__).parents[1] / ".pytest_cache" / "mcmot"))
+os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(os.environ["MCMOT_CACHE"]) / "kernels"))
 os.environ.pop("RAY_ADDRESS", None)
 
 

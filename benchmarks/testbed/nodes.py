@@ -13,7 +13,7 @@ from typing import Any
 import psutil
 
 from benchmarks.testbed.processes import Process
-from mcmot.models.cache import cache_folder
+from mcmot.io.cache import cache_folder
 
 PROJECT = Path(__file__).parents[2]
 RAY = Path(sys.executable).with_name("ray")

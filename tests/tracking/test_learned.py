@@ -13,7 +13,8 @@ from mcmot.tables.boxes import Boxes, unit_length
 from mcmot.tables.columns import repeated_text
 from mcmot.tables.frames import Frames
 from mcmot.tables.views import split_views
-from mcmot.tracking.learned import track_camera, windows
+from mcmot.tracking.learned import track_camera
+from mcmot.tracking.learned.association import windows
 
 PARKED = (900, 500, 150, 100)
 

@@ -8,8 +8,8 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 from mcmot.errors import McmotError, explaining_missing_libraries
+from mcmot.io.cache import cache_folder
 from mcmot.io.locations import Location, Place
-from mcmot.models.cache import cache_folder
 
 _LIBRARIES = ("mcmot", "ray", "torch", "ultralytics", "timm", "openvino", "av", "pyarrow", "numba")
 

@@ -4,22 +4,16 @@ A card beside the weights says all that planning needs, so a run whose models ar
 """
 
 import json
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mcmot.io.cache import cache_folder
 from mcmot.io.digests import digest
 from mcmot.io.locations import Location
 
 SHIPPED = Path(__file__).with_name("shipped")
-
-
-def cache_folder() -> Path:
-    """`MCMOT_CACHE`, else `mcmot` in the user's cache folder."""
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("MCMOT_CACHE") or home / "mcmot").absolute()
 
 
 @dataclass(frozen=True)

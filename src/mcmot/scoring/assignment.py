@@ -1,10 +1,11 @@
 """Optimal one-to-one assignment: dense for the boxes of a frame, sparse for the ids of a recording."""
 
 import numpy as np
-from numba import njit
+
+from mcmot.runtime.kernels import compiled
 
 
-@njit(cache=True)
+@compiled()
 def cheapest_assignment(cost: np.ndarray) -> np.ndarray:
     """Each row's column in an (R, C) matrix, or -1, by shortest augmenting paths (Crouse 2016).
 
@@ -42,7 +43,7 @@ def cheapest_assignment(cost: np.ndarray) -> np.ndarray:
     return row_of if flipped else column_of
 
 
-@njit(cache=True)
+@compiled()
 def heaviest_matching(starts: np.ndarray, targets: np.ndarray, weight: np.ndarray, columns: int) -> np.ndarray:
     """Each row's column in the matching of most weight; `columns` or more where the row is better left alone.
 
@@ -84,7 +85,7 @@ def heaviest_matching(starts: np.ndarray, targets: np.ndarray, weight: np.ndarra
     return column_of
 
 
-@njit(cache=True)
+@compiled()
 def _flip_path(column: int, came_from: np.ndarray, column_of: np.ndarray, row_of: np.ndarray) -> None:
     """Give each row on the path that ends in a free column the column that it leads to."""
     while column >= 0:

@@ -1,15 +1,15 @@
 """The frame-by-frame matching behind MOTA, and the matching of ids behind IDF1."""
 
 import numpy as np
-from numba import njit
 
+from mcmot.runtime.kernels import compiled
 from mcmot.scoring.assignment import heaviest_matching
 from mcmot.scoring.overlaps import Overlaps, assign_frame, id_pairs
 
 MAX_DISTANCE = 0.5  # 1 - IoU
 
 
-@njit(cache=True)
+@compiled()
 def match_frames(overlaps: Overlaps, track: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each label's pair (or -1), and whether its vehicle changed track there.
 
@@ -56,7 +56,7 @@ def match_frames(overlaps: Overlaps, track: np.ndarray) -> tuple[np.ndarray, np.
     return pair_of, switched
 
 
-@njit(cache=True)
+@compiled()
 def match_ids(overlaps: Overlaps, track: np.ndarray, tracks: int) -> tuple[np.ndarray, int]:
     """Each vehicle's one track (or -1) such that they share the most boxes, and how many that is."""
     starts, targets, edge_of = id_pairs(overlaps, track, tracks)
@@ -73,7 +73,7 @@ def match_ids(overlaps: Overlaps, track: np.ndarray, tracks: int) -> tuple[np.nd
     return track_of, total
 
 
-@njit(cache=True)
+@compiled()
 def count_matches(overlaps: Overlaps, track: np.ndarray, tracks: int) -> tuple[int, int, int]:
     """Matched boxes, id switches, and boxes matched under the best pairing of ids."""
     pair_of, switched = match_frames(overlaps, track)

@@ -1,15 +1,15 @@
 """The counts behind HOTA (Luiten et al. 2021), as TrackEval takes them."""
 
 import numpy as np
-from numba import njit
 
+from mcmot.runtime.kernels import compiled
 from mcmot.scoring.overlaps import Overlaps, assign_frame, id_pairs
 
 _EPSILON = np.finfo(float).eps
 MIN_IOUS = np.arange(0.05, 0.99, 0.05) - _EPSILON
 
 
-@njit(cache=True)
+@compiled()
 def count_hota(overlaps: Overlaps, track: np.ndarray, tracks: int) -> tuple[np.ndarray, np.ndarray]:
     """At each of MIN_IOUS: the matched boxes, and the sum over them of how well their two ids agree."""
     starts, targets, edge_of = id_pairs(overlaps, track, tracks)
@@ -39,7 +39,7 @@ def count_hota(overlaps: Overlaps, track: np.ndarray, tracks: int) -> tuple[np.n
     return matches, agreement
 
 
-@njit(cache=True)
+@compiled()
 def _costs(overlaps: Overlaps, boxes: int, edge_of: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """(P,) minus each pair's IoU, weighted by how well its two ids align over the whole sequence."""
     pair_starts, box, iou = overlaps.pair_starts, overlaps.box, overlaps.iou
@@ -58,7 +58,7 @@ def _costs(overlaps: Overlaps, boxes: int, edge_of: np.ndarray, lengths: np.ndar
     return cost
 
 
-@njit(cache=True)
+@compiled()
 def _match(overlaps: Overlaps, cost: np.ndarray, boxes: int) -> np.ndarray:
     """Each label's pair, or -1. A frame needs the solver only where two labels like one box best."""
     label_starts, pair_starts, box = overlaps.label_starts, overlaps.pair_starts, overlaps.box

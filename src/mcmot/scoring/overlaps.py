@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from mcmot.runtime.kernels import compiled
 from mcmot.scoring.assignment import cheapest_assignment
 
 
@@ -47,7 +47,7 @@ def _run_starts(values: np.ndarray) -> np.ndarray:
     return np.flatnonzero(edge)
 
 
-@njit(cache=True)
+@compiled()
 def _touching_pairs(
     label_starts: np.ndarray, box_starts: np.ndarray, box_ends: np.ndarray, labels: np.ndarray, boxes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -69,7 +69,7 @@ def _touching_pairs(
     return pair_starts, box, iou
 
 
-@njit(cache=True)
+@compiled()
 def id_pairs(overlaps: Overlaps, track: np.ndarray, tracks: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The E distinct (vehicle, track) pairs that ever touch, grouped by vehicle.
 
@@ -95,7 +95,7 @@ def id_pairs(overlaps: Overlaps, track: np.ndarray, tracks: int) -> tuple[np.nda
     return starts, targets[:edges], edge_of
 
 
-@njit(cache=True)
+@compiled()
 def assign_frame(overlaps: Overlaps, frame: int, cost: np.ndarray, apart: float, pair_of: np.ndarray) -> None:
     """Solve one frame, and write each matched label's pair into `pair_of`.
 

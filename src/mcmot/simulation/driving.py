@@ -1,7 +1,8 @@
 """The compiled driver model: the intelligent driver model, with signals, giving way, lane changes and filtering."""
 
 import numpy as np
-from numba import njit
+
+from mcmot.runtime.kernels import compiled
 
 STEP_SECONDS = 1 / 3
 MAX_ON_ROAD = 400
@@ -25,7 +26,7 @@ ROUTE = np.dtype(
 )
 
 
-@njit(cache=True)
+@compiled()
 def drive(
     drivers: np.ndarray, routes: np.ndarray, paths: np.ndarray, gates: np.ndarray, times: np.ndarray, seed: int
 ) -> np.ndarray:
@@ -62,7 +63,7 @@ def drive(
     return poses[:rows]
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _place(route: np.record, paths: np.ndarray, distance: float, side: float) -> tuple[float, float, float]:
     """The x, y and heading of a point beside a route."""
     metre = min(int(distance), route.metres - 2)
@@ -73,14 +74,14 @@ def _place(route: np.record, paths: np.ndarray, distance: float, side: float) ->
     return x - side * paths[row, 5], y + side * paths[row, 4], heading
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _pose(me: np.record, route: np.record, paths: np.ndarray, later: float) -> tuple[float, float, float]:
     distance = me.distance + (me.speed + me.push * later / 2) * later
     x, y, heading = _place(route, paths, distance, me.side + me.sway * later)
     return x, y, heading + me.sway / (me.speed + 1.5)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _advance(me: np.record, route: np.record, paths: np.ndarray) -> bool:
     """Move on by one step; False at the route's end."""
     me.x, me.y, me.heading = _pose(me, route, paths, STEP_SECONDS)
@@ -92,7 +93,7 @@ def _advance(me: np.record, route: np.record, paths: np.ndarray) -> bool:
     return me.distance < route.metres - 2
 
 
-@njit(cache=True)
+@compiled()
 def _enter(me: np.record, drivers: np.ndarray, on_road: np.ndarray, routes: np.ndarray, paths: np.ndarray) -> bool:
     """Put a driver at the start of the route, unless the queue reaches that far."""
     route = routes[me.route]
@@ -106,7 +107,7 @@ def _enter(me: np.record, drivers: np.ndarray, on_road: np.ndarray, routes: np.n
     return gap > me.standoff + 0.4 * me.speed
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _leader(
     me: np.record, drivers: np.ndarray, on_road: np.ndarray, route: np.record, paths: np.ndarray, sight: float
 ) -> tuple[float, float]:
@@ -132,7 +133,7 @@ def _leader(
     return gap, speed
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _gap_to_gate(
     me: np.record, drivers: np.ndarray, on_road: np.ndarray, route: np.record, gates: np.ndarray, now: float
 ) -> float:
@@ -151,7 +152,7 @@ def _gap_to_gate(
     return 1e3
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _is_busy(me: np.record, drivers: np.ndarray, on_road: np.ndarray, gate: np.record) -> bool:
     """Whether a vehicle with priority is about to pass the middle of a junction."""
     for n in on_road:
@@ -164,7 +165,7 @@ def _is_busy(me: np.record, drivers: np.ndarray, on_road: np.ndarray, gate: np.r
     return False
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _is_clear(me: np.record, drivers: np.ndarray, on_road: np.ndarray, shift: float) -> bool:
     """Whether there is room this far to our left."""
     for n in on_road:
@@ -178,7 +179,7 @@ def _is_clear(me: np.record, drivers: np.ndarray, on_road: np.ndarray, shift: fl
     return True
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _steer(me: np.record, drivers: np.ndarray, on_road: np.ndarray, route: np.record, held_up: bool) -> None:
     """Change lane now and then, and sooner when held up. A filtering rider then takes the line between lanes."""
     if np.random.random() < STEP_SECONDS * (1.0 if me.filters and held_up else me.restless * (1 + 6 * held_up)):
@@ -194,7 +195,7 @@ def _steer(me: np.record, drivers: np.ndarray, on_road: np.ndarray, route: np.re
     me.sway += 0.5 * (min(max(0.8 * (target - me.side), -most), most) - me.sway)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _decide(
     me: np.record,
     drivers: np.ndarray,
@@ -219,7 +220,7 @@ def _decide(
     me.push = max(push, -8.0, -me.speed / STEP_SECONDS)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _crowding(me: np.record, gap: float, speed_ahead: float) -> float:
     """The gap that the intelligent driver model wants, over the gap that there is."""
     closing = me.speed * (me.speed - speed_ahead) / (2 * np.sqrt(2.5 * me.power))

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from mcmot.runtime.kernels import compiled
 from mcmot.simulation.camera import NEAR_METRES, Camera
 from mcmot.simulation.motion import Traffic
 from mcmot.simulation.vehicles import VERTICES
@@ -65,18 +65,18 @@ def sight(traffic: Traffic, camera: Camera, obstacles: np.ndarray, *, min_pixels
     return Sightings(*(column[in_frame > 0] for column in columns))
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _grown(box: tuple[float, float, float, float], x: float, y: float) -> tuple[float, float, float, float]:
     return min(box[0], x), min(box[1], y), max(box[2], x), max(box[3], y)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _share_inside(start: float, end: float, limit: float) -> float:
     """How much of the way from `start`, which lies in 0..limit, to `end` stays in that range."""
     return 1.0 if 0 <= end <= limit else ((0.0 if end < 0 else limit) - start) / (end - start)
 
 
-@njit(cache=True)
+@compiled()
 def _cut(pixels: np.ndarray, width: float, height: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The box round each outline's part in the frame, its share of the whole box, and which points are inside."""
     boxes, share = np.zeros((len(pixels), 4)), np.zeros(len(pixels))
@@ -102,7 +102,7 @@ def _cut(pixels: np.ndarray, width: float, height: float) -> tuple[np.ndarray, n
     return boxes, share, inside
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _crosses(start: tuple[float, float, float], end: tuple[float, float, float], solids: np.ndarray) -> bool:
     """Whether a segment passes through one of (K, 2, 3) cuboids."""
     for k in range(len(solids)):
@@ -116,7 +116,7 @@ def _crosses(start: tuple[float, float, float], end: tuple[float, float, float],
     return False
 
 
-@njit(cache=True)
+@compiled()
 def _hidden(
     points: np.ndarray,
     boxes: np.ndarray,
@@ -147,7 +147,7 @@ def _hidden(
     return hidden
 
 
-@njit(cache=True)
+@compiled()
 def _trim(pixels: np.ndarray, whole: np.ndarray, inside: np.ndarray, clear: np.ndarray) -> np.ndarray:
     """Pull each side of a box in to its last clear point, less a margin for the gaps between points."""
     seen = whole.copy()

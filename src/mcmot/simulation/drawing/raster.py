@@ -1,8 +1,8 @@
 """Compiled drawing of lit triangles with a depth buffer, so that long vehicles, trees and poles overlap rightly."""
 
 import numpy as np
-from numba import njit
 
+from mcmot.runtime.kernels import compiled
 from mcmot.simulation.camera import NEAR_METRES, Camera
 from mcmot.simulation.drawing.lighting import Lighting
 from mcmot.simulation.drawing.meshes import Mesh
@@ -15,7 +15,7 @@ def draw_mesh(image: np.ndarray, nearness: np.ndarray, mesh: Mesh, camera: Camer
     _draw(image, nearness, mesh.corners, mesh.colour, pixels, depth, light)
 
 
-@njit(cache=True)
+@compiled()
 def shade_ground(image: np.ndarray, nearness: np.ndarray, shadow: np.ndarray, loss: np.ndarray) -> None:
     """Take up to the share `loss` of each channel from bare ground. `shadow` is 0 to 255, at half the image's size."""
     for row in range(shadow.shape[0]):
@@ -29,7 +29,7 @@ def shade_ground(image: np.ndarray, nearness: np.ndarray, shadow: np.ndarray, lo
                                 image[y, x, channel] *= 1 - strength * loss[channel]
 
 
-@njit(cache=True)
+@compiled()
 def _draw(
     image: np.ndarray,
     nearness: np.ndarray,
@@ -50,7 +50,7 @@ def _draw(
             _fill(image, nearness, at, area, values)
 
 
-@njit(cache=True)
+@compiled()
 def _light(values: np.ndarray, corners: np.ndarray, colour: np.ndarray, light: np.ndarray) -> None:
     """Each corner's colour, with a sheen at grazing angles. `light` rows: eye, way to the sun, sun, sky."""
     ax, ay, az = corners[1, 0] - corners[0, 0], corners[1, 1] - corners[0, 1], corners[1, 2] - corners[0, 2]
@@ -67,7 +67,7 @@ def _light(values: np.ndarray, corners: np.ndarray, colour: np.ndarray, light: n
             values[corner, channel] = min(lit + sheen * light[3, channel], 254.0)
 
 
-@njit(cache=True)
+@compiled()
 def _fill(image: np.ndarray, nearness: np.ndarray, at: np.ndarray, area: float, values: np.ndarray) -> None:
     """Blend the corners' red, green, blue and nearness over a triangle, row by row."""
     top, bottom = min(at[0, 1], at[1, 1], at[2, 1]), max(at[0, 1], at[1, 1], at[2, 1])

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from numba import njit
 
 from mcmot.config import AcrossSettings
+from mcmot.runtime.kernels import compiled
 from mcmot.tables.views import View
 from mcmot.tracking.buffer.within import embeddings_of
 
@@ -64,7 +64,7 @@ def _ranked_pairs(groups: np.ndarray, known: np.ndarray, threshold: float) -> tu
     return np.divmod(pair[np.argsort(-cosine, kind="stable")], len(known))
 
 
-@njit(cache=True)
+@compiled()
 def _take_greedily(groups: np.ndarray, vehicles: np.ndarray, vehicle_of: np.ndarray, count: int) -> None:
     taken = np.full(count, False)
     for pair in range(len(groups)):

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from mcmot.runtime.kernels import compiled
 
 
 class Candidates(NamedTuple):
@@ -50,7 +51,7 @@ def read_only(array: np.ndarray) -> np.ndarray:
     return view
 
 
-@njit(cache=True)
+@compiled()
 def _ranked_pairs(
     starts: np.ndarray,
     first: int,
@@ -78,7 +79,7 @@ def _ranked_pairs(
     return pair_starts, detection[:pair].copy(), buffered[:pair].copy(), similarity[:pair].copy()
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _best_cosine(embedding: np.ndarray, new: int, stored: np.ndarray, old: int) -> float:
     """Summed here and not by a matrix product, whose rounding would depend on the size of the buffer."""
     best = np.float32(-2)
@@ -90,7 +91,7 @@ def _best_cosine(embedding: np.ndarray, new: int, stored: np.ndarray, old: int) 
     return min(float(best), 1.0)
 
 
-@njit(cache=True)
+@compiled()
 def _sort_falling(similarity: np.ndarray, detection: np.ndarray, buffered: np.ndarray, begin: int, end: int) -> None:
     order = np.argsort(-similarity[begin:end], kind="mergesort")
     values, new, old = similarity[begin:end].copy(), detection[begin:end].copy(), buffered[begin:end].copy()

@@ -6,10 +6,10 @@ from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 
 from mcmot.config.buffer import BufferSettings
 from mcmot.errors import McmotError
+from mcmot.runtime.kernels import compiled
 from mcmot.tables.boxes import edge_distance
 from mcmot.tables.views import View
 from mcmot.tracking.buffer.candidates import Candidates, count_pairs, find_candidates, read_only
@@ -93,7 +93,7 @@ def embeddings_of(view: View) -> np.ndarray:
     return np.zeros((0, 1), np.float32)
 
 
-@njit(cache=True)
+@compiled()
 def _assign_ids(
     ids: np.ndarray,
     starts: np.ndarray,
@@ -122,7 +122,7 @@ def _assign_ids(
                     ids[row] = given
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _take_pairs(
     ids: np.ndarray,
     taken_in: np.ndarray,

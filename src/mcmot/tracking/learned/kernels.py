@@ -1,11 +1,12 @@
 """How this package's kernels are compiled, and the small steps that they share."""
 
 import numpy as np
-from numba import njit
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+from mcmot.runtime.kernels import compiled
+
+kernel = compiled(nogil=True, error_model="numpy")
 # For sums that should use vector instructions. Their order is fixed by the data, so results still repeat.
-vector_kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+vector_kernel = compiled(nogil=True, error_model="numpy", fastmath=True)
 
 # The value of a feature that does not apply. It is below every real value, so one split sets it apart.
 ABSENT = -999.0

@@ -1,0 +1,77 @@
+"""Compiled kernels, cached under a name that follows from all the code and constants that they can reach.
+
+numba's own cache watches only a kernel's file, so it keeps running the old version of a kernel from another file.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numba
+import numpy as np
+from numba.core.caching import UserProvidedCacheLocator
+from numba.extending import is_jitted
+
+from mcmot.io.cache import cache_folder
+from mcmot.io.digests import digest
+
+_VERSIONS: dict[str, str] = {}  # by module, as of its latest kernel
+
+
+def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """`numba.njit(**options)`, cached where a cache can be written. Import the kernels that it calls by name."""
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        _VERSIONS[function.__module__] = _version(function.__globals__)
+        with patch.object(numba.config, "CACHE_LOCATOR_CLASSES", f"{__name__}.{_Locator.__name__}"):
+            try:
+                return numba.njit(cache=True, **options)(function)
+            except RuntimeError:  # There is no home, or the cache is read-only.
+                return numba.njit(**options)(function)
+
+    return decorate
+
+
+def _version(namespace: Mapping[str, Any]) -> str:
+    """A digest of a module's source, of the kernels that it imports, and of the constants that numba freezes."""
+    reached: list[object] = [_source(namespace["__file__"])]
+    for name, value in namespace.items():
+        if is_jitted(value) and value.__module__ != namespace["__name__"]:
+            reached.append(_VERSIONS.get(value.__module__))
+        elif isinstance(value, np.ndarray):
+            reached.append(value)
+        elif isinstance(value, type) and issubclass(value, tuple):
+            reached.append(getattr(value, "_fields", None))
+        elif _is_constant(value) and not name.startswith("__"):
+            reached.append(repr(value))
+    return digest(*reached)
+
+
+def _is_constant(value: object) -> bool:
+    return all(map(_is_constant, value)) if isinstance(value, tuple) else isinstance(value, int | float | str)
+
+
+@cache
+def _source(file: str) -> bytes:
+    return Path(file).read_bytes()
+
+
+class _Locator(UserProvidedCacheLocator):
+    def __init__(self, function: Callable[..., Any], file: str) -> None:
+        super().__init__(function, file)
+        root = Path(numba.config.CACHE_DIR or cache_folder() / "kernels")
+        self._folder = root / f"{function.__module__}-{_VERSIONS[function.__module__]}"
+
+    def get_cache_path(self) -> str:
+        return str(self._folder)
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], file: str) -> "_Locator | None":
+        locator = cls(function, file)
+        try:
+            locator.ensure_cache_path()
+        except OSError:
+            return None
+        return locator

@@ -1,0 +1,43 @@
+import os
+import subprocess
+import sys
+
+SHARED = """
+from mcmot.runtime.kernels import compiled
+OFFSET = {offset}
+
+@compiled()
+def scaled(x):
+    return x * {factor}
+"""
+CALLER = """
+from mcmot.runtime.kernels import compiled
+from shared_kernel import OFFSET, scaled
+
+@compiled()
+def caller(x):
+    return scaled(x) + OFFSET
+"""
+
+
+def run(folder, cache, **shared):
+    """The caller's result for 10, and whether it came from the cache."""
+    (folder / "shared_kernel.py").write_text(SHARED.format(**shared))
+    (folder / "calling_kernel.py").write_text(CALLER)
+    code = "from calling_kernel import caller; print(caller(10), len(caller.stats.cache_hits))"
+    environment = os.environ | {"NUMBA_CACHE_DIR": "", "MCMOT_CACHE": str(cache)}
+    output = subprocess.check_output([sys.executable, "-B", "-c", code], cwd=folder, env=environment)
+    return tuple(map(int, output.split()))
+
+
+def test_editing_a_kernel_or_a_constant_of_another_file_changes_the_next_run(tmp_path):
+    cache = tmp_path / "cache"
+    assert run(tmp_path, cache, factor=2, offset=1) == (21, 0)
+    assert run(tmp_path, cache, factor=2, offset=1) == (21, 1)
+    assert run(tmp_path, cache, factor=3, offset=1) == (31, 0)
+    assert run(tmp_path, cache, factor=3, offset=5) == (35, 0)
+
+
+def test_kernels_run_where_no_cache_can_be_written(tmp_path):
+    (tmp_path / "file").touch()
+    assert run(tmp_path, tmp_path / "file" / "cache", factor=2, offset=1) == (21, 0)
