@@ -4,7 +4,7 @@ import pytest
 from made_footage import write_video
 
 import mcmot
-from mcmot.commands import track
+from mcmot.archive import tracking
 from mcmot.config import save_config
 from mcmot.extraction.worker import ShardWorker
 from mcmot.io.outputs import claim_folder
@@ -79,7 +79,7 @@ def test_two_recipes_that_took_one_name_at_once_stay_apart(store, boxes):
 def test_a_new_day_alone_is_tracked_and_a_new_setting_needs_no_pixels(
     tmp_path, store, boxes, extract, monkeypatch, cli
 ):
-    tracked, work = [], track.track_recording
+    tracked, work = [], tracking.track_recording
     monkeypatch.setattr(
         track, "track_recording", lambda views, config: tracked.append(views[0].recording) or work(views, config)
     )

@@ -21,7 +21,7 @@ DETECTIONS = pa.schema(
     ]
 )
 _PROBLEM = b"mcmot.problem"
-_BOXES = b"mcmot.tables.boxes"
+_BOXES = b"mcmot.boxes"
 
 
 @dataclass(frozen=True)
