@@ -81,7 +81,7 @@ def test_a_new_day_alone_is_tracked_and_a_new_setting_needs_no_pixels(
 ):
     tracked, work = [], tracking.track_recording
     monkeypatch.setattr(
-        track, "track_recording", lambda views, config: tracked.append(views[0].recording) or work(views, config)
+        tracking, "track_recording", lambda views, config: tracked.append(views[0].recording) or work(views, config)
     )
     mcmot.track(store, out=tmp_path / "tracks", method="buffer")
     mcmot.import_boxes(boxes("sunday"), store=store, frame_size=(96, 64))
