@@ -16,6 +16,9 @@ ConfigFile = Annotated[str | None, Option("--config", metavar="FILE", help="A YA
 Features = Annotated[str | None, Option("--features", metavar="NAME", help="The store's feature set.")]
 MovedStore = Annotated[str | None, Option("--store", metavar="STORE", help="The feature store, if it has moved.")]
 Method = Annotated[str | None, Option("--method", metavar="learned|buffer", help="How boxes are joined into tracks.")]
+Pictures = Annotated[
+    str, Option("--pictures", metavar="all|blurred|none", help="How much of the footage the output may show.")
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
 Address = Annotated[
     str | None,
