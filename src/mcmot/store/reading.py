@@ -77,6 +77,10 @@ def _frames(shards: Sequence[_Shard], found: Sequence[Detections], began: float)
         source=text_column(pa.concat_arrays(paths).dictionary_encode().to_pandas()),
         source_frame=np.concatenate(source_frames),
         size=np.concatenate([one.size for one in found]),
+        clock=np.concatenate([one.time + (shard.source.start if first.dated else np.nan) for shard, one in pairs]),
+        timezone=repeated_text("", len(frame)),
+        dead=np.zeros(len(frame), bool),
+        shift=np.full((len(frame), 2), np.nan),
     )
 
 
