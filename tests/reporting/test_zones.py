@@ -8,7 +8,6 @@ from playwright.sync_api import expect
 
 import mcmot
 from mcmot.io.locations import Location
-from mcmot.reporting.zone_config import save_zones
 from mcmot.reporting.zone_editor import ZoneEditor
 from mcmot.reporting.zone_server import ZoneServer
 from mcmot.store import open_features
@@ -79,36 +78,3 @@ def test_only_the_page_itself_can_write_and_only_valid_zones(server, tmp_path):
         assert post(body=body, Origin=own) == 400
     assert (tmp_path / "config.yaml").read_text() == CONFIG
     assert post(Origin=own) == 200
-
-
-@pytest.mark.parametrize(
-    ("before", "after"),
-    [
-        ("", 'cameras:\n  "007":\n    zones:\n      - Z\n'),
-        ("# Only a comment", '# Only a comment\ncameras:\n  "007":\n    zones:\n      - Z\n'),
-        ("cameras:\r\n# End\r\n", 'cameras:\r\n  "007":\r\n    zones:\r\n      - Z\r\n# End\r\n'),
-        ("cameras:\n  007: {threshold: 0.5}  # Tuned\n", "cameras:\n  007: {zones: [Z], threshold: 0.5}  # Tuned\n"),
-        ("cameras: {7: {}}\n", 'cameras: {"007": {zones: [Z]}, 7: {}}\n'),
-        (
-            "cameras:\n    007:\n        threshold: .5 # Low\n    # Next\n    b:\n",
-            "cameras:\n    007:\n        threshold: .5 # Low\n        zones:\n          - Z\n    # Next\n    b:\n",
-        ),
-        (
-            "cameras:\n  007:\n    zones:\n    - - [0, 0]  # Car park\n      - [1, 0]\n"
-            "      - [1, 1]\n# End\nacross: {}",
-            "cameras:\n  007:\n    zones:\n      # Car park\n      - Z\n# End\nacross: {}",
-        ),
-    ],
-)
-def test_saving_changes_nothing_but_the_camera_s_zones(tmp_path, before, after):
-    (tmp_path / "a.yaml").write_bytes(before.encode())
-    save_zones(Location.of(tmp_path / "a.yaml"), {"007": [TRIANGLE]})
-    assert (tmp_path / "a.yaml").read_bytes().decode() == after.replace("Z", json.dumps(TRIANGLE))
-
-
-def test_an_entry_that_two_cameras_share_is_left_alone(tmp_path):
-    text = "cameras:\n  a: &same {threshold: 0.5}\n  b: *same\n"
-    (tmp_path / "a.yaml").write_text(text)
-    with pytest.raises(mcmot.McmotError, match="anchors"):
-        save_zones(Location.of(tmp_path / "a.yaml"), {"b": [TRIANGLE]})
-    assert (tmp_path / "a.yaml").read_text() == text

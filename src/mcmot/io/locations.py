@@ -3,10 +3,11 @@
 import os
 import posixpath
 import re
+import shutil
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -181,6 +182,8 @@ class Location:
             draft.parent.mkdir(parents=True, exist_ok=True)
             try:
                 with pa.OSFile(str(draft), "wb") as file:
+                    with suppress(OSError):  # A file that was made private stays so.
+                        shutil.copymode(path, draft)
                     yield file
                 draft.replace(path)
             finally:

@@ -9,12 +9,12 @@ import numpy as np
 
 from mcmot.config import CameraSettings, Config, load_config
 from mcmot.config.documents import validated
+from mcmot.config.editing import set_camera_settings
 from mcmot.errors import McmotError
 from mcmot.io.locations import Location
 from mcmot.reporting.cameras import busiest_step, spread
 from mcmot.reporting.pages import page
 from mcmot.reporting.pictures import PictureReader, data_uri
-from mcmot.reporting.zone_config import save_zones
 from mcmot.store import FeatureSet
 from mcmot.tables.views import View
 from mcmot.tracking.pipeline import admit
@@ -89,7 +89,7 @@ class ZoneEditor:
         for name in request:
             self._camera(name)
         self._config()
-        save_zones(self.file, {name: _checked(zones) for name, zones in request.items()})
+        set_camera_settings(self.file, {name: {"zones": _checked(zones)} for name, zones in request.items()})
         return {}
 
     def _config(self) -> Config:
