@@ -10,10 +10,11 @@ from mcmot.config import CameraSettings
 from mcmot.scoring import score
 from mcmot.tables.boxes import Boxes
 from mcmot.tables.views import View
-from mcmot.tracking.learned.association.tracker import JOIN_PASSES, LINK_PASSES, Tracker
+from mcmot.tracking.learned.association.tracker import Tracker
 from mcmot.tracking.learned.association.windows import Window, WindowResult, stitch
 from mcmot.tracking.learned.models import shipped
 from mcmot.tracking.learned.scene import Scene
+from mcmot.tracking.learned.stages import JOIN_PASSES, LINK_PASSES
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Variant:
 def _blind_to(field: str) -> Callable[[View], Scene]:
     def describe(view: View) -> Scene:
         scene = Scene.of(view)
-        blank: dict[str, Any] = {field: None if field == "looks" else np.full_like(getattr(scene, field), -1)}
+        blank: dict[str, Any] = {field: None if field == "appearance" else np.full_like(getattr(scene, field), -1)}
         return replace(scene, **blank)
 
     return describe
@@ -51,7 +52,7 @@ VARIANTS = {
     "no rejoining": Variant(JOIN_PASSES),
     "no flow from other vehicles at the place": Variant(describe=_blind_to("at_place")),
     "no neighbours in the frame": Variant(describe=_blind_to("in_frame")),
-    "no appearance": Variant(describe=_blind_to("looks")),
+    "no appearance": Variant(describe=_blind_to("appearance")),
     "no dropping of false boxes": Variant(settings=CameraSettings(keep_probability=0)),
     "no filling of gaps": Variant(settings=CameraSettings(fill_probability=1)),
 }

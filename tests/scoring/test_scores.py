@@ -5,7 +5,6 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from scipy.optimize import linear_sum_assignment
-from scipy.sparse import csr_array
 from trackeval.metrics import HOTA
 
 from mcmot.scoring import Scores, match_boxes, score
@@ -102,10 +101,11 @@ def test_both_solvers_agree_with_scipy():
         rows, columns = linear_sum_assignment(-weight)
         dense = cheapest_assignment(-weight.astype(float))
         assert (dense[rows] == columns).all() and (dense >= 0).sum() == len(rows)
-        edges = csr_array(weight)
-        chosen = heaviest_matching(edges.indptr.astype(int), edges.indices.astype(int), edges.data, int(shape[1]))
-        assert len(set(chosen)) == len(chosen)
-        assert weight[chosen < shape[1], chosen[chosen < shape[1]]].sum() == weight[rows, columns].sum()
+        source, target = map(np.array, np.nonzero(weight))
+        chosen = heaviest_matching(source, target, weight[source, target].astype(float), int(shape.max()))
+        pairs = chosen[chosen >= 0]
+        assert len(set(target[pairs])) == len(pairs)
+        assert weight[source[pairs], target[pairs]].sum() == weight[rows, columns].sum()
 
 
 def test_scores_of_recordings_add_up():

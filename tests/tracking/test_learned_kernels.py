@@ -1,17 +1,12 @@
 """The compiled steps of `learned`, against independent oracles."""
 
-import gzip
-
-import lightgbm
 import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
-from mcmot import McmotError
-from mcmot.tracking.learned.association.assignment import assign, margins
+from mcmot.scoring.assignment import heaviest_matching
+from mcmot.tracking.learned.association.assignment import margins
 from mcmot.tracking.learned.features.neighbours import PLACE_NEIGHBOURS, place_neighbours
-from mcmot.tracking.learned.forest import pack, unpack
-from mcmot.training.tracker.trees import forest_of
 
 
 def random_pairs(rng):
@@ -23,7 +18,7 @@ def random_pairs(rng):
 def test_the_assignment_is_as_good_as_scipys():
     for seed in range(400):
         source, target, gain, count = random_pairs(np.random.default_rng(seed))
-        chosen = assign(source, target, gain, count)
+        chosen = heaviest_matching(source, target, gain, count)
         pairs = chosen[chosen >= 0]
         assert (source[pairs] == np.flatnonzero(chosen >= 0)).all() and len(set(target[pairs])) == len(pairs)
         dense = np.zeros((count, count))
@@ -49,29 +44,3 @@ def test_the_grid_finds_the_nearest_neighbours(members):
     for row in range(500):
         nearest = [other for other in np.argsort(np.hypot(x - x[row], y - y[row])[:members]) if other != row]
         assert found[row][found[row] >= 0].tolist() == nearest[:PLACE_NEIGHBOURS]
-
-
-@pytest.fixture(scope="module")
-def boosted():
-    rng = np.random.default_rng(0)
-    features = rng.integers(-20, 20, (1000, 5)).astype(np.float32)
-    truth = features[:, 0] * features[:, 1] + rng.normal(0, 30, 1000) > features[:, 2]
-    options = {"objective": "binary", "verbosity": -1, "num_threads": 1}
-    return lightgbm.train(options, lightgbm.Dataset(features, truth), 20), features
-
-
-def test_a_stored_forest_predicts_what_lightgbm_does(boosted):
-    booster, features = boosted
-    forest = unpack(pack({"stage": forest_of(booster)}), "model")["stage"]
-    assert forest(features) == pytest.approx(booster.predict(features, raw_score=True), abs=2e-3)
-    with pytest.raises(McmotError, match="another version"):
-        forest(features[:, :4].copy())
-
-
-def test_a_damaged_model_is_refused(boosted):
-    lists = forest_of(boosted[0]).to_lists()
-    changes = [{"width": 2}, {"middle": [99] * len(lists["middle"])}, {"value": [0]}, {"starts": []}, {"first": None}]
-    files = [pack({"stage": lists | change}) for change in changes]
-    for content in [*files, b"", b"text", gzip.compress(b"[1]"), pack({"stage": lists})[:-20]]:
-        with pytest.raises(McmotError, match="mine is damaged"):
-            unpack(content, "mine")

@@ -1,4 +1,4 @@
-"""Optimal one-to-one assignment: dense for the boxes of a frame, sparse for the ids of a recording."""
+"""Optimal one-to-one assignment: dense for the boxes of a frame, sparse for a recording's ids and a tracker's links."""
 
 import numpy as np
 
@@ -43,46 +43,82 @@ def cheapest_assignment(cost: np.ndarray) -> np.ndarray:
     return row_of if flipped else column_of
 
 
-@compiled()
-def heaviest_matching(starts: np.ndarray, targets: np.ndarray, weight: np.ndarray, columns: int) -> np.ndarray:
-    """Each row's column in the matching of most weight; `columns` or more where the row is better left alone.
+@compiled(nogil=True)
+def heaviest_matching(source: np.ndarray, target: np.ndarray, gain: np.ndarray, count: int) -> np.ndarray:
+    """For each source below `count`, its pair in the matching of greatest total gain, or -1. Targets are below it too.
 
-    Row r has the edges starts[r]:starts[r + 1]. A search visits only the rows that contend for a column, so the
-    cost follows the edges and not rows times columns.
+    Shortest augmenting paths over the sparse pairs. A search stops at the first source that is better left
+    alone, so it stays local and the cost follows the pairs, not sources times targets.
     """
-    rows, unseen = len(starts) - 1, 1 << 60
-    size = columns + rows  # Column `columns + r` is row r's way of staying alone.
-    row_price, column_price = np.full(rows, 0), np.full(size, 0)
-    column_of, row_of = np.full(rows, -1), np.full(size, -1)
-    distance, came_from, seen = np.full(size, unseen), np.full(size, -1), np.full(size, -1)
-    for start in range(rows):
-        row, settled, found, reached, column = start, 0, 0, 0, -1
-        while row >= 0:
-            for edge in range(starts[row], starts[row + 1] + 1):
-                alone = edge == starts[row + 1]
-                column = columns + row if alone else targets[edge]
-                through = reached - (0 if alone else weight[edge]) - row_price[row] - column_price[column]
-                if distance[column] == unseen:
-                    seen[found] = column
-                    found += 1
-                if through < distance[column]:
-                    distance[column], came_from[column] = through, row
+    starts, order = grouped(source, count)
+    chosen, owner = np.full(count, -1), np.full(count, -1)
+    price, profit = np.zeros(count), np.zeros(count)
+    distance, via = np.full(count, np.inf), np.full(count, -1)
+    reached = np.empty(count, np.int64)  # targets of this search: the settled ones, then the open ones
+    for root in range(count):
+        settled, opened = 0, 0
+        row, base = root, 0.0
+        shortest, released = 0.0, root  # the cheapest way found to end by leaving a source alone
+        while True:
+            for k in range(starts[row], starts[row + 1]):
+                pair = order[k]
+                column = target[pair]
+                length = base + profit[row] + price[column] - gain[pair]
+                if row != root:
+                    length = max(length, base)  # rounding must not reopen a settled target
+                if gain[pair] > 0 and length < distance[column]:
+                    if distance[column] == np.inf:
+                        reached[opened] = column
+                        opened += 1
+                    distance[column], via[column] = length, pair
             nearest = settled
-            for n in range(settled + 1, found):
-                gap = distance[seen[n]] - distance[seen[nearest]]
-                if gap < 0 or (gap == 0 and row_of[seen[n]] < 0):
-                    nearest = n
-            column = seen[nearest]
-            seen[nearest], seen[settled] = seen[settled], column
-            settled, reached, row = settled + 1, distance[column], row_of[column]
-        row_price[start] += reached
-        for n in range(found):
-            if n < settled - 1:
-                row_price[row_of[seen[n]]] += reached - distance[seen[n]]
-                column_price[seen[n]] -= reached - distance[seen[n]]
-            distance[seen[n]] = unseen
-        _flip_path(column, came_from, column_of, row_of)
-    return column_of
+            for k in range(settled + 1, opened):
+                if distance[reached[k]] < distance[reached[nearest]]:
+                    nearest = k
+            if settled == opened or distance[reached[nearest]] >= shortest:
+                column = -1
+                break
+            column = reached[nearest]
+            reached[nearest], reached[settled] = reached[settled], column
+            settled += 1
+            row, base = owner[column], distance[column]
+            if row < 0:
+                shortest = base
+                break
+            if base + profit[row] < shortest:
+                shortest, released = base + profit[row], row
+        profit[root] = -shortest
+        for k in range(settled):
+            rise = shortest - distance[reached[k]]
+            price[reached[k]] += rise
+            if owner[reached[k]] >= 0:
+                profit[owner[reached[k]]] -= rise
+        if column < 0 and released != root:
+            column = target[chosen[released]]
+            chosen[released] = -1
+        while column >= 0:
+            row = source[via[column]]
+            vacated = target[chosen[row]] if chosen[row] >= 0 else -1
+            chosen[row], owner[column] = via[column], row
+            column = vacated
+        for k in range(opened):
+            distance[reached[k]] = np.inf
+    return chosen
+
+
+@compiled(nogil=True)
+def grouped(keys: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """(starts, order): the rows with key k are order[starts[k]:starts[k + 1]], in rising order."""
+    starts = np.zeros(count + 2, np.int64)
+    for key in keys:
+        starts[key + 2] += 1
+    for k in range(count):
+        starts[k + 2] += starts[k + 1]
+    order = np.empty(len(keys), np.int64)
+    for row in range(len(keys)):
+        order[starts[keys[row] + 1]] = row
+        starts[keys[row] + 1] += 1
+    return starts, order
 
 
 @compiled()

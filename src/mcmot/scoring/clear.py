@@ -60,16 +60,19 @@ def match_frames(overlaps: Overlaps, track: np.ndarray) -> tuple[np.ndarray, np.
 def match_ids(overlaps: Overlaps, track: np.ndarray, tracks: int) -> tuple[np.ndarray, int]:
     """Each vehicle's one track (or -1) such that they share the most boxes, and how many that is."""
     starts, targets, edge_of = id_pairs(overlaps, track, tracks)
-    shared, iou = np.full(len(targets), 0), overlaps.iou
+    vehicles, iou = len(starts) - 1, overlaps.iou
+    sources, shared = np.empty(len(targets), np.int64), np.zeros(len(targets))
+    for vehicle in range(vehicles):
+        for edge in range(starts[vehicle], starts[vehicle + 1]):
+            sources[edge] = vehicle
     for pair in range(len(edge_of)):
         shared[edge_of[pair]] += 1 - iou[pair] <= MAX_DISTANCE
-    chosen = heaviest_matching(starts, targets, shared, tracks)
-    track_of, total = np.full(len(chosen), -1), 0
-    for vehicle in range(len(chosen)):
-        for edge in range(starts[vehicle], starts[vehicle + 1]):
-            if targets[edge] == chosen[vehicle] and shared[edge]:
-                track_of[vehicle] = targets[edge]
-                total += shared[edge]
+    chosen = heaviest_matching(sources, targets, shared, max(vehicles, tracks))
+    track_of, total = np.full(vehicles, -1), 0
+    for vehicle in range(vehicles):
+        if chosen[vehicle] >= 0:
+            track_of[vehicle] = targets[chosen[vehicle]]
+            total += int(shared[chosen[vehicle]])
     return track_of, total
 
 

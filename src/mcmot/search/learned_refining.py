@@ -9,12 +9,23 @@ from mcmot.config import Config, Fitted
 from mcmot.search.segments import LabelledSegment
 from mcmot.tracking.learned.association.tracker import Tracker
 from mcmot.tracking.learned.association.windows import plan_windows
-from mcmot.tracking.learned.forest import Forest, pack
+from mcmot.tracking.learned.forest import Forest
 from mcmot.tracking.learned.kernels import sigmoid
-from mcmot.tracking.learned.models import REFINED_FILE, Refinement, footprint, read_refined, shipped, with_place
+from mcmot.tracking.learned.model_files import pack
+from mcmot.tracking.learned.models import (
+    REFINED_FILE,
+    SHIPPED_FILE,
+    Refinement,
+    base_name,
+    footprint,
+    read_refined,
+    shipped,
+    with_place,
+)
 from mcmot.tracking.learned.scene import Scene
+from mcmot.tracking.learned.stages import REFINING_STAGES, STAGES
 from mcmot.tracking.pipeline import admit
-from mcmot.training.tracker.scenes import STAGES, LabelledScene
+from mcmot.training.tracker.scenes import LabelledScene
 from mcmot.training.tracker.trees import StageExamples, fit_forest
 
 LINKING = ("links-5", "joins-2")
@@ -40,13 +51,15 @@ def refine(
     scenes = _labelled_scenes(segments, config)
     cameras = sorted({labelled.scene.view.camera for labelled in scenes})
     models = config.fitted.models
-    earlier = read_refined(models[REFINED_FILE])[0] if REFINED_FILE in models else {}
+    base, earlier = read_refined(models[REFINED_FILE])[:2] if REFINED_FILE in models else (SHIPPED_FILE, {})
     forests = dict(earlier)
     trackers = [
-        Tracker(labelled.scene, shipped(), Refinement(forests, cameras.index(labelled.scene.view.camera)))
+        Tracker(
+            labelled.scene, shipped(base), Refinement(shipped(base), forests, cameras.index(labelled.scene.view.camera))
+        )
         for labelled in scenes
     ]
-    for stage in STAGES[: STAGES.index(stages[-1]) + 1]:
+    for stage in list(STAGES)[: list(STAGES).index(stages[-1]) + 1]:
         if stage in stages and scenes and (forest := _fit(stage, scenes, trackers)) is not None:
             forests[stage] = forest
         for labelled, tracker in zip(scenes, trackers, strict=True):
@@ -57,7 +70,7 @@ def refine(
     for labelled in scenes:
         poses[labelled.scene.view.camera].append(footprint(labelled.scene).round(3).tolist())
     footprints = {camera: own[:: 1 + len(own) // _MOST_POSES] for camera, own in poses.items()}
-    content = pack({"forests": forests, "footprints": footprints})
+    content = pack(forests, base=base_name(base), footprints=footprints)
     return config.model_copy(update={"fitted": Fitted(embedder=embedder, models=models | {REFINED_FILE: content})})
 
 
@@ -81,7 +94,7 @@ def _fit(stage: str, scenes: Sequence[LabelledScene], trackers: Sequence[Tracker
         rows, place = labelled.examples(stage, tracker)
         logit = rows.prior + tracker.forests[stage](rows.features)
         weight = rows.weight
-        if stage in LINKING:  # a label that the shipped trees find absurd is more likely a slip than a lesson
+        if stage in LINKING:  # a label that the shipped trees find absurd is more likely a slip than the truth
             belief = sigmoid(np.where(rows.truth, logit, -logit))
             weight = weight * belief / (belief + _SLIP_RATE)
         # Each row is shown with and without its place, so that the trees also serve a camera that has been moved.
@@ -93,5 +106,5 @@ def _fit(stage: str, scenes: Sequence[LabelledScene], trackers: Sequence[Tracker
     if count < _FEWEST_ROWS:
         return None
     early, late = examples.take(slice(count * 3 // 4)), examples.take(slice(count * 3 // 4, None))
-    trees = len(fit_forest(early, _MOST_TREES, late, **_TREE_OPTIONS).starts) - 1
-    return fit_forest(examples, trees, None, **_TREE_OPTIONS) if trees > 1 else None
+    trees = len(fit_forest(early, REFINING_STAGES[stage], _MOST_TREES, late, **_TREE_OPTIONS).starts) - 1
+    return fit_forest(examples, REFINING_STAGES[stage], trees, None, **_TREE_OPTIONS) if trees > 1 else None

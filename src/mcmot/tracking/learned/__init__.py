@@ -22,7 +22,8 @@ def track_camera(view: View, settings: CameraSettings, models: Mapping[str, byte
 
     def track_window(window: Window) -> WindowResult:
         scene = Scene.of(window.cut(view))
-        tracker = Tracker(scene, shipped(), Refinement.of(scene, models))
+        refinement = Refinement.of(scene, models)
+        tracker = Tracker(scene, refinement.base if refinement else shipped(), refinement)
         return WindowResult.of(scene, tracker.verdict(tracker.links(settings.max_gap_seconds), settings))
 
     windows = plan_windows(view, settings.max_gap_seconds)

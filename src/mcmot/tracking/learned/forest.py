@@ -1,15 +1,12 @@
 """Gradient-boosted trees: their stored form, and a kernel that evaluates them many rows at a time."""
 
-import gzip
-import json
-import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from mcmot.errors import McmotError
+from mcmot.tracking.learned.features.names import Names
 from mcmot.tracking.learned.kernels import kernel
 
 _BLOCK = 256
@@ -23,7 +20,7 @@ class Forest:
     to its `middle` leaf, the first one on its right. That needs no branch, so it runs on vector instructions.
     """
 
-    width: int  # the number of features
+    names: Names  # of the features, which `feature` counts along
     starts: np.ndarray  # (T + 1,) tree t has splits starts[t]:starts[t + 1], and leaves from starts[t] + t
     feature: np.ndarray  # (S,) int32
     threshold: np.ndarray  # (S,) float32
@@ -32,23 +29,31 @@ class Forest:
     value: np.ndarray  # (S + T,) float32
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        """The sum of the trees for each row of (N, width) float32 features."""
-        if features.shape[1] != self.width:
-            raise McmotError("The fitted models come from another version of mcmot. Run `mcmot tune` again.")
+        """The sum of the trees for each row of (N, F) float32 features."""
+        assert features.shape[1] == len(self.names), "Each column needs a name."
         return _evaluate(features, self.starts, self.feature, self.threshold, self.first, self.middle, self.value)
+
+    def reading(self, offered: Names) -> Self:
+        """The same trees for rows of the `offered` features. Raises ValueError unless those hold its own, in order."""
+        if unknown := [name for name in self.names if name not in offered]:
+            raise ValueError(f"it reads the unknown feature `{unknown[0]}`")
+        columns = np.array([offered.index(name) for name in self.names], np.int32)
+        if (np.diff(columns) <= 0).any():
+            raise ValueError(f"it has the feature `{self.names[np.argmin(np.diff(columns))]}` out of order")
+        return replace(self, names=offered, feature=columns[self.feature])
 
     @classmethod
     def from_lists(cls, lists: Mapping[str, Any]) -> Self:
         """From the fields as plain lists. Raises ValueError unless every index is in range."""
         whole = {name: np.array(lists[name], np.int32).ravel() for name in ("starts", "feature", "first", "middle")}
         real = {name: np.array(lists[name], np.float32).ravel() for name in ("threshold", "value")}
-        forest = cls(int(lists["width"]), **whole, **real)
+        forest = cls(tuple(lists["names"]), **whole, **real)
         splits = np.diff(forest.starts)
         lengths = {len(forest.feature), len(forest.threshold), len(forest.first), len(forest.middle)}
         if forest.starts[0] != 0 or lengths != {splits.sum()} or len(forest.value) != splits.sum() + len(splits):
             raise ValueError("its lists differ in length")
         leaf_exists = (forest.middle >= 0) & (forest.middle <= np.repeat(splits, splits))
-        if not (leaf_exists & (forest.feature >= 0) & (forest.feature < forest.width)).all():
+        if not (leaf_exists & (forest.feature >= 0) & (forest.feature < len(forest.names))).all():
             raise ValueError("an index is out of range")
         if not np.isfinite(forest.value).all():
             raise ValueError("a leaf is not a number")
@@ -58,24 +63,7 @@ class Forest:
         """The fields as plain lists, each number in its shortest exact form."""
         whole = {name: getattr(self, name).tolist() for name in ("starts", "feature", "first", "middle")}
         real = {name: [float(str(number)) for number in getattr(self, name)] for name in ("threshold", "value")}
-        return {"width": self.width, **whole, **real}
-
-
-def pack(document: Mapping[str, Any]) -> bytes:
-    """A model file: gzipped JSON, in which forests may stand anywhere."""
-    return gzip.compress(json.dumps(document, default=Forest.to_lists, separators=(",", ":")).encode(), mtime=0)
-
-
-def unpack(content: bytes, name: str) -> dict[str, Any]:
-    """What `pack` wrote."""
-
-    def revive(item: dict[str, Any]) -> Any:
-        return Forest.from_lists(item) if isinstance(item.get("middle"), list) else item
-
-    try:
-        return dict(json.loads(gzip.decompress(content), object_hook=revive))
-    except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError, OverflowError) as error:
-        raise McmotError(f"The model {name} is damaged ({error}). Run `mcmot tune` again.") from error
+        return {"names": list(self.names), **whole, **real}
 
 
 @kernel

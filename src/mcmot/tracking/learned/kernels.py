@@ -20,21 +20,6 @@ def put(table: np.ndarray, row: int, column: int, values: tuple[float, ...]) -> 
 
 
 @kernel
-def grouped(keys: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """(starts, order): the rows with key k are order[starts[k]:starts[k + 1]], in rising order."""
-    starts = np.zeros(count + 2, np.int64)
-    for key in keys:
-        starts[key + 2] += 1
-    for k in range(count):
-        starts[k + 2] += starts[k + 1]
-    order = np.empty(len(keys), np.int64)
-    for row in range(len(keys)):
-        order[starts[keys[row] + 1]] = row
-        starts[keys[row] + 1] += 1
-    return starts, order
-
-
-@kernel
 def offer(costs: np.ndarray, items: np.ndarray, held: int, limit: int, cost: float, item: int) -> int:
     """Insert an item into a list of the `limit` cheapest, which is kept sorted. Returns its new length."""
     if held == limit and cost >= costs[limit - 1]:
@@ -72,6 +57,30 @@ def overlap(a: np.record, b: np.record) -> float:
 def elapsed(a: np.record, b: np.record) -> float:
     """The seconds of travel between two box records, in either order."""
     return max(b.time - a.leaves, a.time - b.leaves, 1e-3)
+
+
+@kernel
+def ground_distance(a: np.record, b: np.record) -> float:
+    """From one box record to another, in vehicle heights."""
+    return norm(b.east - a.east, b.north - a.north)
+
+
+@kernel
+def ground_speed(a: np.record, b: np.record) -> float:
+    """From one box record to another, in vehicle heights a second."""
+    return ground_distance(a, b) / elapsed(a, b)
+
+
+@kernel
+def closeness(box: np.record, other: np.record) -> float:
+    """1 for two box records at one place, and a half where they are half the first one's size apart."""
+    return 1 / (1 + 4 * ((other.x - box.x) ** 2 + (other.y - box.y) ** 2) / box.size**2)
+
+
+@kernel
+def skipped_step(a: np.record, b: np.record, part: int, parts: int) -> int:
+    """The step that lies `part` of `parts` of the way through those between two box records."""
+    return a.step + 1 + part * (b.step - a.step - 1) // parts
 
 
 @kernel

@@ -8,22 +8,22 @@ from mcmot.config.learned import LearnedSettings
 from mcmot.scoring import match_boxes
 from mcmot.tables.boxes import Boxes
 from mcmot.tracking.learned.association.links import Links, Tracklets
-from mcmot.tracking.learned.association.tracker import JOIN_PASSES, LINK_PASSES, Tracker
+from mcmot.tracking.learned.association.tracker import Tracker
 from mcmot.tracking.learned.features.context import link_features
 from mcmot.tracking.learned.features.false_boxes import box_features
 from mcmot.tracking.learned.features.gaps import Guesses, guesses
 from mcmot.tracking.learned.features.pairs import candidate_pairs, pair_features
 from mcmot.tracking.learned.features.rejoin import Draft, join_candidates, join_features
 from mcmot.tracking.learned.scene import Scene
+from mcmot.tracking.learned.stages import JOIN_PASSES, LINK_PASSES
 from mcmot.training.tracker.trees import StageExamples
 
-STAGES = ("pairs", *LINK_PASSES, *JOIN_PASSES, "real", "fill")
 _SETTINGS = LearnedSettings()
 
 
 @dataclass(eq=False)
 class LabelledScene:
-    """Call `examples` and then `advance` for each of STAGES in order."""
+    """Call `examples` and then `advance` for each stage in order."""
 
     scene: Scene
     vehicle: np.ndarray  # (N,) each box's true id; -1 for a false box

@@ -8,6 +8,7 @@ import lightgbm
 import numpy as np
 from numpy.random import Generator
 
+from mcmot.tracking.learned.features.names import Names
 from mcmot.tracking.learned.forest import Forest
 from mcmot.tracking.learned.kernels import sigmoid
 
@@ -22,7 +23,7 @@ class StageExamples:
     weight: np.ndarray  # (N,)
 
     def thinned(self, rng: Generator, share: float = 1, floor: float = 0.04) -> Self:
-        """Fewer rows with the same lesson: those that the prior already gets right are sampled, and weigh more."""
+        """Fewer rows that teach the same: those that the prior already gets right are sampled, and weigh more."""
         chance = share * np.clip(4 * np.abs(self.truth - sigmoid(self.prior)), floor, 1)
         kept = (rng.random(len(chance)) < chance) & (self.weight > 0)
         return replace(self, weight=self.weight / chance).take(kept)
@@ -37,7 +38,9 @@ class StageExamples:
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
-def fit_forest(examples: StageExamples, trees: int, held_out: StageExamples | None = None, **options: float) -> Forest:
+def fit_forest(
+    examples: StageExamples, names: Names, trees: int, held_out: StageExamples | None = None, **options: float
+) -> Forest:
     """Up to `trees` trees. With rows held out, fitting stops when it no longer helps them."""
     parameters = {
         "objective": "binary",
@@ -59,10 +62,10 @@ def fit_forest(examples: StageExamples, trees: int, held_out: StageExamples | No
     else:
         stop = lightgbm.early_stopping(20, verbose=False)
         booster = lightgbm.train(parameters, dataset(examples), trees, [dataset(held_out)], callbacks=[stop])
-    return forest_of(booster)
+    return forest_of(booster, names)
 
 
-def forest_of(booster: lightgbm.Booster) -> Forest:
+def forest_of(booster: lightgbm.Booster, names: Names) -> Forest:
     """LightGBM's trees in the form that the tracker evaluates."""
     lists: dict[str, Any] = {name: [] for name in ("feature", "threshold", "first", "middle", "value")}
 
@@ -84,4 +87,4 @@ def forest_of(booster: lightgbm.Booster) -> Forest:
         return visit(node["right_child"], lists["middle"][split])
 
     splits = [visit(tree["tree_structure"], 0) - 1 for tree in booster.dump_model()["tree_info"]]
-    return Forest.from_lists({"width": booster.num_feature(), "starts": np.cumsum([0, *splits]), **lists})
+    return Forest.from_lists({"names": names, "starts": np.cumsum([0, *splits]), **lists})

@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from mcmot.tracking.learned.association.assignment import assign, track_numbers
+from mcmot.scoring.assignment import heaviest_matching
+from mcmot.tracking.learned.association.assignment import track_numbers
 from mcmot.tracking.learned.kernels import sigmoid
 
 
@@ -32,7 +33,7 @@ class Links:
     def choose(self, least_probability: float, count: int) -> "Tracklets":
         """The best set of links among `count` boxes, where staying unlinked is worth `least_probability`."""
         gain = self.logit - np.log(least_probability / (1 - least_probability))
-        chosen = assign(self.source, self.target, gain, count)
+        chosen = heaviest_matching(self.source, self.target, gain, count)
         return Tracklets(np.append(self.target, -1)[chosen], np.append(sigmoid(self.logit), 0)[chosen])
 
 

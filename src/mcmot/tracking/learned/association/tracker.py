@@ -12,11 +12,11 @@ from mcmot.tracking.learned.features.gaps import Guesses, guesses
 from mcmot.tracking.learned.features.pairs import candidate_pairs, pair_features
 from mcmot.tracking.learned.features.rejoin import Draft, join_candidates, join_features
 from mcmot.tracking.learned.kernels import sigmoid
-from mcmot.tracking.learned.models import Forests, Refinement, with_place
+from mcmot.tracking.learned.model_files import Forests
+from mcmot.tracking.learned.models import Refinement, with_place
 from mcmot.tracking.learned.scene import Scene
+from mcmot.tracking.learned.stages import JOIN_PASSES, LINK_PASSES
 
-LINK_PASSES = ("links-1", "links-2", "links-3", "links-4", "links-5")
-JOIN_PASSES = ("joins-1", "joins-2")
 # Pairs below these are not looked at again.
 LEAST_LOGIT = -7.5
 LEAST_JOIN_LOGIT = -5.0

@@ -8,20 +8,24 @@ import numpy as np
 
 from mcmot.tracking.learned.association.assignment import margins
 from mcmot.tracking.learned.association.links import Tracklets
+from mcmot.tracking.learned.features.names import named
 from mcmot.tracking.learned.kernels import ABSENT, kernel, norm, overlap, put, vector_kernel
 from mcmot.tracking.learned.scene import Scene
 
-WIDTH = 8
 _CONFIDENT = 0.7
 _FEWEST_PAIRS = 8
 # Links must be more alike than strangers by this many standard errors and deviations, or embeddings are ignored.
 _LEAST_SIGNIFICANCE = 4.0
 _LEAST_SEPARATION = 0.6
 
+APPEARANCE_FEATURES = named("""
+    evidence against_same against_others separation_here trail_similarity separation source_margin target_margin
+""")
+
 
 def appearance_features(scene: Scene, tracklets: Tracklets, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """(P, WIDTH), all ABSENT where there are no embeddings or they do not tell this camera's vehicles apart."""
-    absent = np.full((len(source), WIDTH), ABSENT, np.float32)
+    """(P, F), all ABSENT where there are no embeddings or they do not tell this camera's vehicles apart."""
+    absent = np.full((len(source), len(APPEARANCE_FEATURES)), ABSENT, np.float32)
     vectors = scene.appearance
     if vectors is None:
         return absent
@@ -101,7 +105,7 @@ def _similarity(left: np.ndarray, right: np.ndarray, first: np.ndarray, second: 
 def _running_appearance(
     vectors: np.ndarray, link: np.ndarray, probability: np.ndarray, order: np.ndarray
 ) -> np.ndarray:
-    """Each box's look, averaged with those that lead to it along its track."""
+    """Each box's appearance, averaged with those that lead to it along its track."""
     out = vectors.copy()
     for row in order:
         if link[row] >= 0:

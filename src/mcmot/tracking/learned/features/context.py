@@ -4,17 +4,49 @@ import numpy as np
 
 from mcmot.tracking.learned.association.assignment import marginal_logits, margins
 from mcmot.tracking.learned.association.links import Links, Tracklets
-from mcmot.tracking.learned.features.appearance import appearance_features
-from mcmot.tracking.learned.features.flow import flow_features
-from mcmot.tracking.learned.features.motion import best_triplets, continuation, trail_similarity, trails
-from mcmot.tracking.learned.features.pairs import pair_features
-from mcmot.tracking.learned.features.traffic import company, gap_features, tempo
+from mcmot.tracking.learned.features.appearance import APPEARANCE_FEATURES, appearance_features
+from mcmot.tracking.learned.features.flow import FLOW_FEATURES, flow_features
+from mcmot.tracking.learned.features.motion import (
+    CONTINUATION_FEATURES,
+    TRAIL_FEATURES,
+    best_triplets,
+    continuation,
+    trail_similarity,
+    trails,
+)
+from mcmot.tracking.learned.features.names import named, prefixed
+from mcmot.tracking.learned.features.pairs import PAIR_FEATURES, pair_features
+from mcmot.tracking.learned.features.traffic import (
+    COMPANY_FEATURES,
+    GAP_FEATURES,
+    TEMPO_FEATURES,
+    company,
+    gap_features,
+    tempo,
+)
 from mcmot.tracking.learned.kernels import sigmoid
 from mcmot.tracking.learned.scene import Scene
 
 # Between passes even doubtful links are drawn, since the trees are told how doubtful each is.
 _DRAFT_PROBABILITY = 0.1
 _NEARBY_STEPS = 6
+
+TRACK_FEATURES = (
+    *PAIR_FEATURES,
+    *prefixed(CONTINUATION_FEATURES, "past", "future"),
+    *prefixed(TRAIL_FEATURES, "trails"),
+    *FLOW_FEATURES,
+    *prefixed(COMPANY_FEATURES, "source_company", "target_company"),
+    *prefixed(TEMPO_FEATURES, "tempo"),
+    *prefixed(GAP_FEATURES, "gap"),
+    *prefixed(named("births nearby_births nearby_boxes belief speed"), "camera"),
+    *prefixed(APPEARANCE_FEATURES, "appearance"),
+)
+_OWN_FEATURES = named("""
+    logit marginal drawn source_rivals target_rivals steady_before steady_after steadiest_before steadiest_after
+    steadiness source_margin target_margin steadiness_source_margin steadiness_target_margin
+""")
+LINK_FEATURES = _OWN_FEATURES + TRACK_FEATURES
 
 
 def link_features(scene: Scene, links: Links) -> np.ndarray:

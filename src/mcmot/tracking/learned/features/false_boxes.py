@@ -4,7 +4,15 @@ import numpy as np
 
 from mcmot.tracking.learned.association.links import Tracklets
 from mcmot.tracking.learned.features.motion import trails
-from mcmot.tracking.learned.kernels import ABSENT, kernel, overlap, put, shared_area
+from mcmot.tracking.learned.features.names import named, prefixed
+from mcmot.tracking.learned.kernels import (
+    ABSENT,
+    closeness,
+    kernel,
+    overlap,
+    put,
+    shared_area,
+)
 from mcmot.tracking.learned.scene import Scene
 
 _DOUBLE_OVERLAP = 0.6
@@ -12,6 +20,13 @@ _LASTING_SECONDS = 30
 _LASTING_SHARE = 0.5
 _BOX_FIELDS = ("score", "size", "edge", "wide", "tall", "own_wide", "own_tall", "room", "hidden")
 _TRAIL_FIELDS = ("probability", "count", "seconds", "speed", "score")
+
+_OWN_FEATURES = named("""
+    aspect score_rank length presence mean_score mean_score_rank best_score reach link_probability
+    mean_link_probability mean_tall period low_score lone_share stronger_iou any_iou inside holds passers
+    score_over_passers lone_passers travelling_passers twin_iou
+""")
+BOX_FEATURES = _BOX_FIELDS + prefixed(_TRAIL_FIELDS, "past", "future") + _OWN_FEATURES
 
 
 def box_features(scene: Scene, tracklets: Tracklets) -> np.ndarray:
@@ -99,7 +114,7 @@ def _surroundings(
         for other in at_place[row]:
             if other >= 0 and track[other] != track[row]:
                 near = boxes[other]
-                weight = 1 / (1 + 4 * ((near.x - box.x) ** 2 + (near.y - box.y) ** 2) / box.size**2)
+                weight = closeness(box, near)
                 total, score = total + weight, score + weight * near.score
                 lone, travel = lone + weight / length[other], travel + weight * min(reach[other], 1.0)
                 twin = max(twin, overlap(box, near))

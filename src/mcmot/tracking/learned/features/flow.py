@@ -4,15 +4,34 @@ from typing import Any
 
 import numpy as np
 
+from mcmot.scoring.assignment import grouped
 from mcmot.tracking.learned.association.links import Links
-from mcmot.tracking.learned.kernels import ABSENT, elapsed, grouped, kernel, norm, put, sigmoid, vector_kernel
+from mcmot.tracking.learned.features.names import named, prefixed
+from mcmot.tracking.learned.kernels import (
+    ABSENT,
+    closeness,
+    elapsed,
+    ground_distance,
+    ground_speed,
+    kernel,
+    norm,
+    put,
+    sigmoid,
+    vector_kernel,
+)
 from mcmot.tracking.learned.scene import Scene
 
 _MOST_WITNESSES = 96
 _LEAST_PROBABILITY = 0.08
-_SIDE_WIDTH = 17
 # Rows of the table of witnesses: the likely links of other vehicles that touch a place.
 _EAST, _NORTH, _SPEED, _WEIGHT, _LEAVING, _RECENT, _TALLER, _WIDER, _HASTE, _HASTE_WEIGHT = range(10)
+
+_SIDE_FEATURES = named("""
+    witnesses same_heading opposed in_lane same_pace same_lane_and_pace lately faster pace_deviations drift
+    tall_miss wide_miss haste goes_on came still haste_surprise
+""")
+FLOW_FEATURES = prefixed(_SIDE_FEATURES, "source_flow", "target_flow")
+_SIDE_WIDTH = len(_SIDE_FEATURES)
 
 
 def flow_features(
@@ -59,7 +78,7 @@ def _flow(
                 agreement, haste = _agreement(witnesses, count, a, b, side)
                 surprise = ABSENT  # this link's change of speed, less what is usual here
                 if speeds[row, side] >= 0:
-                    own = _haste(speeds[row, side], norm(b.east - a.east, b.north - a.north) / elapsed(a, b))
+                    own = _haste(speeds[row, side], ground_speed(a, b))
                     surprise = (-own if side else own) - haste
                 put(out, order[k], side * _SIDE_WIDTH, (*agreement, haste, goes_on, came, still, surprise))
     return out
@@ -81,7 +100,7 @@ def _motions(
     for k in range(len(ends)):
         link, side = order[k] // 2, order[k] % 2
         a, b = boxes[ends[2 * link]], boxes[ends[2 * link + 1]]
-        travel = norm(b.east - a.east, b.north - a.north) + 1e-9
+        travel = ground_distance(a, b) + 1e-9
         shift = ((b.x - a.x) ** 2 + (b.y - a.y) ** 2) / (a.size * b.size)
         moving = shift / (shift + 0.03)
         heading = ((b.east - a.east) / travel, (b.north - a.north) / travel)
@@ -112,7 +131,7 @@ def _gather(
             continue
         near = boxes[other]
         de, dn = near.east - box.east, near.north - box.north
-        close = 1 / (1 + 4 * ((near.x - box.x) ** 2 + (near.y - box.y) ** 2) / box.size**2) ** 2
+        close = closeness(box, near) ** 2
         goes_on, came = goes_on + close * totals[other, 0], came + close * totals[other, 1]
         still, total = still + close * totals[other, 2], total + close
         recent = 1 / (1 + ((near.time - box.time) / 8) ** 2)

@@ -5,10 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcmot.tracking.learned.association.links import Tracklets
-from mcmot.tracking.learned.features.motion import continuation, trails
+from mcmot.tracking.learned.features.motion import CONTINUATION_FEATURES, continuation, trails
+from mcmot.tracking.learned.features.names import named, prefixed
 from mcmot.tracking.learned.features.traffic import cover
 from mcmot.tracking.learned.kernels import between, elapsed, kernel, norm, overlap, put
 from mcmot.tracking.learned.scene import Scene
+
+_OWN_FEATURES = named("""
+    share nearest_share steps seconds shift leap iou covered taken crowd size growth smaller_found score least_score
+    best_score edge hidden tall_change wide_change frozen_seconds
+""")
+FILL_FEATURES = (*_OWN_FEATURES, "probability", "period", *prefixed(CONTINUATION_FEATURES, "past", "future"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +67,7 @@ def _interpolate(
     step: np.ndarray,
     step_time: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    place, out = np.empty((len(step), 4)), np.empty((len(step), 21), np.float32)
+    place, out = np.empty((len(step), 4)), np.empty((len(step), len(_OWN_FEATURES)), np.float32)
     for n in range(len(step)):
         a, b = boxes[first[n]], boxes[second[n]]
         share = (step_time[step[n]] - a.leaves) / elapsed(a, b)

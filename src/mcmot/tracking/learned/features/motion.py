@@ -2,8 +2,18 @@
 
 import numpy as np
 
+from mcmot.scoring.assignment import grouped
 from mcmot.tracking.learned.association.links import Tracklets
-from mcmot.tracking.learned.kernels import ABSENT, between, elapsed, grouped, kernel, norm, put
+from mcmot.tracking.learned.features.names import named
+from mcmot.tracking.learned.kernels import (
+    ABSENT,
+    between,
+    elapsed,
+    ground_speed,
+    kernel,
+    norm,
+    put,
+)
 
 # At high frame rates one step is mostly noise, so velocities are measured over this long.
 _BASELINE_SECONDS = 0.6
@@ -22,6 +32,14 @@ TRAIL_RECORD = np.dtype(
     ],
     align=True,
 )
+
+CONTINUATION_FEATURES = named("""
+    probability count rest_seconds speed velocity_change speed_ratio heading_cosine miss off_line tall_miss
+    wide_miss acceleration baseline_seconds last_speed_change older_velocity_change
+""")
+TRAIL_FEATURES = named("""
+    wide_change tall_change weight score
+""")
 
 
 def trails(boxes: np.ndarray, tracklets: Tracklets) -> tuple[np.ndarray, np.ndarray]:
@@ -46,7 +64,7 @@ def _follow(boxes: np.ndarray, link: np.ndarray, probability: np.ndarray, order:
         while link[trail.anchor] >= 0 and elapsed(boxes[trail.anchor], box) < _BASELINE_SECONDS:
             trail.anchor = link[trail.anchor]
         anchor = boxes[trail.anchor]
-        trail.speed = norm(box.east - anchor.east, box.north - anchor.north) / elapsed(anchor, box)
+        trail.speed = ground_speed(anchor, box)
         trail.count, trail.seconds = older.count + 1, older.seconds + abs(box.time - last.time)
         if norm(box.x - anchor.x, box.y - anchor.y) < 0.15 * box.size:
             trail.rest_seconds = older.rest_seconds + abs(box.time - last.time)
@@ -91,14 +109,14 @@ def _steadiness(first: np.record, middle: np.record, last: np.record) -> float:
 @kernel
 def continuation(boxes: np.ndarray, trail: np.ndarray, near: np.ndarray, far: np.ndarray) -> np.ndarray:
     """(P, F): how going from box `near` to box `far` continues the trail that leads to `near`."""
-    out = np.full((len(near), 15), ABSENT, np.float32)
+    out = np.full((len(near), len(CONTINUATION_FEATURES)), ABSENT, np.float32)
     for pair in range(len(near)):
         a, b, own = boxes[near[pair]], boxes[far[pair]], trail[near[pair]]
         put(out, pair, 0, (own.probability, own.count, own.rest_seconds, own.speed))
         if own.anchor >= 0:
             anchor, older = boxes[own.anchor], trail[own.anchor]
             put(out, pair, 4, _bend(anchor, a, b))
-            speed = norm(b.east - a.east, b.north - a.north) / elapsed(a, b)
+            speed = ground_speed(a, b)
             put(out, pair, 11, ((speed - own.speed) / (elapsed(a, b) + elapsed(anchor, a)), elapsed(anchor, a)))
             if older.anchor >= 0:
                 put(out, pair, 13, (own.speed - older.speed, _bend(boxes[older.anchor], a, b)[0]))
@@ -125,7 +143,7 @@ def best_triplets(
 @kernel
 def trail_similarity(past: np.ndarray, future: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """(P, F): how the track up to the source compares with the track from the target on."""
-    out = np.empty((len(source), 4), np.float32)
+    out = np.empty((len(source), len(TRAIL_FEATURES)), np.float32)
     for pair in range(len(source)):
         a, b = past[source[pair]], future[target[pair]]
         sizes = (abs(a.own_wide - b.own_wide), abs(a.own_tall - b.own_tall))

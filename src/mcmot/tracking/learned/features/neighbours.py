@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from mcmot.tracking.learned.kernels import grouped, kernel, norm, offer, overlap, shared_area
+from mcmot.scoring.assignment import grouped
+from mcmot.tracking.learned.kernels import (
+    ground_distance,
+    kernel,
+    offer,
+    overlap,
+    shared_area,
+)
 
 PLACE_NEIGHBOURS = 24
 FRAME_NEIGHBOURS = 5
@@ -69,7 +76,7 @@ def frame_neighbours(boxes: np.ndarray, starts: np.ndarray) -> np.ndarray:
         for mate in range(starts[box.step], starts[box.step + 1]):
             if mate != row:
                 other = boxes[mate]
-                distance = norm(other.east - box.east, other.north - box.north)
+                distance = ground_distance(box, other)
                 held = offer(costs, items, held, FRAME_NEIGHBOURS, distance, mate)
                 box.room = min(box.room, distance)
                 if other.y + other.h / 2 > box.y + box.h / 2:

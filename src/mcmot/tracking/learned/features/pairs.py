@@ -3,13 +3,30 @@
 import numpy as np
 
 from mcmot.tracking.learned.association.assignment import margins
-from mcmot.tracking.learned.kernels import elapsed, kernel, norm, offer, overlap, put, shared_area
+from mcmot.tracking.learned.features.names import named
+from mcmot.tracking.learned.kernels import (
+    elapsed,
+    ground_distance,
+    kernel,
+    norm,
+    offer,
+    overlap,
+    put,
+    shared_area,
+)
 from mcmot.tracking.learned.scene import Scene
 
 # How many boxes of the next frame, the one after, and the third are tried for each box.
 _CANDIDATES = (40, 10, 6)
 # In vehicle heights a second: about 200 km/h for a car.
 _TOP_SPEED = 40.0
+
+PAIR_FEATURES = named("""
+    steps seconds frozen_seconds period crowd room shift shift_down shift_sideways iou likeness travel speed
+    speed_by_size travel_eastward growth reshaping tall_change wide_change own_tall_change own_wide_change own_tall
+    aspect size source_edge target_edge edge hidden source_score target_score likeness_source_margin
+    likeness_target_margin
+""")
 
 
 def candidate_pairs(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
@@ -27,7 +44,7 @@ def pair_features(scene: Scene, source: np.ndarray, target: np.ndarray) -> np.nd
 @kernel
 def _unlikeness(a: np.record, b: np.record) -> float:
     """A rough cost of joining two boxes, good enough to shortlist by."""
-    travel = norm(b.east - a.east, b.north - a.north)
+    travel = ground_distance(a, b)
     shift = norm(b.x - a.x, b.y - a.y) / (a.size + b.size)
     return np.sqrt(min(travel, 20 * shift) + shift) + 2 * abs(b.own_tall - a.own_tall) + abs(b.own_wide - a.own_wide)
 
@@ -67,12 +84,12 @@ def _candidates(boxes: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.n
 def _compare(
     boxes: np.ndarray, starts: np.ndarray, source: np.ndarray, target: np.ndarray, period: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    out, similarity = np.empty((len(source), 32), np.float32), np.empty(len(source))  # two are left for margins
+    out, similarity = np.empty((len(source), len(PAIR_FEATURES)), np.float32), np.empty(len(source))
     for pair in range(len(source)):
         a, b = boxes[source[pair]], boxes[target[pair]]
         seconds, size = elapsed(a, b), (a.size + b.size) / 2
         dx, dy = b.x - a.x, b.y - a.y
-        shift, travel = norm(dx, dy), norm(b.east - a.east, b.north - a.north)
+        shift, travel = norm(dx, dy), ground_distance(a, b)
         grow_w, grow_h = b.log_w - a.log_w, b.log_h - a.log_h
         depth_change = 0.75 / b.size - 0.75 / a.size
         own_travel = norm(norm(b.x / b.size - a.x / a.size, b.y / b.size - a.y / a.size), depth_change)

@@ -7,10 +7,20 @@ import numpy as np
 
 from mcmot.tracking.learned.association.assignment import marginal_logits, margins
 from mcmot.tracking.learned.association.links import Links, Tracklets
-from mcmot.tracking.learned.features.context import track_features
+from mcmot.tracking.learned.features.context import TRACK_FEATURES, track_features
 from mcmot.tracking.learned.features.motion import trails
+from mcmot.tracking.learned.features.names import named
 from mcmot.tracking.learned.features.pairs import engulfs
-from mcmot.tracking.learned.kernels import ABSENT, elapsed, kernel, norm, offer, put
+from mcmot.tracking.learned.kernels import (
+    ABSENT,
+    elapsed,
+    ground_distance,
+    kernel,
+    norm,
+    offer,
+    put,
+    skipped_step,
+)
 from mcmot.tracking.learned.scene import Scene
 
 _DRAFT_PROBABILITY = 0.3
@@ -19,6 +29,12 @@ _HOPELESS_LOGIT = -3.5
 _CANDIDATES = 3
 _MOST_COST = 4.2
 _PASSERS_SOUGHT = 40
+
+_OWN_FEATURES = named("""
+    logit marginal link_logit source_probability target_probability same_track source_margin target_margin
+    forward_miss backward_miss least_miss passers queue past_seconds future_seconds gap_seconds
+""")
+JOIN_FEATURES = _OWN_FEATURES + TRACK_FEATURES
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +109,7 @@ def _forecast_miss(boxes: np.ndarray, row: int, anchor: int, other: np.record) -
     """The ground distance from `other` to where a track would be, had it kept its velocity."""
     box = boxes[row]
     if anchor < 0:
-        return norm(other.east - box.east, other.north - box.north)
+        return ground_distance(box, other)
     ahead = elapsed(box, other) / elapsed(boxes[anchor], box)
     east, north = (
         box.east + ahead * (box.east - boxes[anchor].east),
@@ -156,16 +172,15 @@ def _compare(
         forward = _forecast_miss(boxes, end, past[end].anchor, b)
         backward = _forecast_miss(boxes, start, future[start].anchor, a)
         # Others that stood on the very spot meanwhile show that it was vacated; others at rest, that a queue stood.
-        skipped = b.step - a.step - 1
-        appearance, visits, queue = min(skipped, _PASSERS_SOUGHT), 0.0, 0.0
-        for look in range(appearance):
-            step, standing = a.step + 1 + look * skipped // appearance, 0.0
+        samples, visits, queue = min(b.step - a.step - 1, _PASSERS_SOUGHT), 0.0, 0.0
+        for sample in range(samples):
+            step, standing = skipped_step(a, b, sample, samples), 0.0
             for row in range(starts[step], starts[step + 1]):
                 apart = (boxes[row].east - a.east) ** 2 + (boxes[row].north - a.north) ** 2
                 visits += 1 / (1 + apart) ** 2
                 if following[row] >= 0 and future[row].speed < 1:
                     standing = max(standing, 1 / (1 + apart / 50))
-            queue += standing / appearance
+            queue += standing / samples
         misses = (forward / elapsed(a, b), backward / elapsed(a, b), min(forward, backward))
         put(out, pair, 0, (*misses, visits, queue, past[end].seconds, future[start].seconds, b.time - a.until))
     return out

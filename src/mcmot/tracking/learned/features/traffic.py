@@ -2,9 +2,31 @@
 
 import numpy as np
 
-from mcmot.tracking.learned.kernels import ABSENT, between, elapsed, kernel, norm, overlap, put, shared_area
+from mcmot.tracking.learned.features.names import named
+from mcmot.tracking.learned.kernels import (
+    ABSENT,
+    between,
+    elapsed,
+    ground_speed,
+    kernel,
+    norm,
+    overlap,
+    put,
+    shared_area,
+    skipped_step,
+)
 
 _FRAMES_SAMPLED = 10
+
+COMPANY_FEATURES = named("""
+    overtakes crash together lead rival_in_lane
+""")
+TEMPO_FEATURES = named("""
+    witnesses frozen speed_change miss
+""")
+GAP_FEATURES = named("""
+    hidden least_hidden taken empty
+""")
 
 
 @kernel
@@ -17,7 +39,7 @@ def company(
     far: np.ndarray,
 ) -> np.ndarray:
     """(P, F): each pair against the links that the neighbours of box `near` have in the same direction of time."""
-    out = np.empty((len(near), 5), np.float32)
+    out = np.empty((len(near), len(COMPANY_FEATURES)), np.float32)
     for pair in range(len(near)):
         a, b = boxes[near[pair]], boxes[far[pair]]
         de, dn = b.east - a.east, b.north - a.north
@@ -69,7 +91,7 @@ def tempo(
             )
             for k in range(4):
                 steps[boxes[row].step, k] += own[row, k]
-    out = np.full((len(source), 4), ABSENT, np.float32)
+    out = np.full((len(source), len(TEMPO_FEATURES)), ABSENT, np.float32)
     for pair in range(len(source)):
         row = source[pair]
         a, b = boxes[row], boxes[target[pair]]
@@ -80,7 +102,7 @@ def tempo(
         if weight > 0.1:
             out[pair, 2] = change = (steps[a.step, 1] - own[row, 1]) / weight
             if past[row].anchor >= 0:
-                speed = norm(b.east - a.east, b.north - a.north) / elapsed(a, b)
+                speed = ground_speed(a, b)
                 out[pair, 3] = abs(np.log((speed + 0.3) / (past[row].speed + 0.3)) - change)
     return out
 
@@ -104,18 +126,17 @@ def gap_features(
     boxes: np.ndarray, starts: np.ndarray, step_time: np.ndarray, source: np.ndarray, target: np.ndarray
 ) -> np.ndarray:
     """(P, F): whether a vehicle would have been hidden in the frames that a pair skips, or its place taken."""
-    out = np.full((len(source), 4), ABSENT, np.float32)
+    out = np.full((len(source), len(GAP_FEATURES)), ABSENT, np.float32)
     for pair in range(len(source)):
         a, b = boxes[source[pair]], boxes[target[pair]]
-        skipped = b.step - a.step - 1
-        appearance = min(skipped, _FRAMES_SAMPLED)
+        samples = min(b.step - a.step - 1, _FRAMES_SAMPLED)
         hidden, least, taken, empty = 0.0, 1.0, 0.0, 0.0
-        for look in range(appearance):
-            step = a.step + 1 + (2 * look + 1) * skipped // (2 * appearance)
+        for sample in range(samples):
+            step = skipped_step(a, b, 2 * sample + 1, 2 * samples)
             x, y, w, h = between(a, b, (step_time[step] - a.leaves) / elapsed(a, b))
             covered, best = cover(boxes, starts[step], starts[step + 1], x, y, w, h)
             hidden, least, taken = hidden + covered, min(least, covered), max(taken, best)
             empty += starts[step] == starts[step + 1]
-        if appearance:
-            put(out, pair, 0, (hidden / appearance, least, taken, empty / appearance))
+        if samples:
+            put(out, pair, 0, (hidden / samples, least, taken, empty / samples))
     return out

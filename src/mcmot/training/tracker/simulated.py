@@ -1,0 +1,89 @@
+"""Fitting the trees that `learned` ships with, on simulated scenes alone."""
+
+import logging
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from mcmot.simulation import random_scene
+from mcmot.simulation.embeddings import with_embeddings
+from mcmot.tracking.learned.association.tracker import Tracker
+from mcmot.tracking.learned.forest import Forest
+from mcmot.tracking.learned.scene import Scene
+from mcmot.tracking.learned.stages import LINK_PASSES, STAGES
+from mcmot.training.tracker.scenes import LabelledScene
+from mcmot.training.tracker.trees import StageExamples, fit_forest
+
+log = logging.getLogger(__name__)
+
+# Seeds below this are left to tests and benchmarks, as scenes that the trees never saw.
+FIRST_SEED = 1_000_000
+# For each kind of stage: trees, leaves and learning rate.
+SIZES = {
+    "pairs": (80, 32, 0.25),
+    "links": (150, 48, 0.13),
+    "joins": (130, 40, 0.12),
+    "real": (100, 32, 0.12),
+    "fill": (100, 32, 0.12),
+}
+
+
+def train_tracker(scene_count: int, seed: int = 0) -> dict[str, Forest]:
+    """Each stage's trees, from this many random scenes."""
+    first = FIRST_SEED * (1 + seed)
+    scenes = [labelled for own in range(first, first + scene_count) if (labelled := simulated_scene(own))]
+    log.info(f"{len(scenes):,} scenes with {sum(len(labelled.scene) for labelled in scenes):,} boxes")
+    return fit_stages(scenes, seed)
+
+
+def simulated_scene(seed: int) -> LabelledScene | None:
+    """One random scene. A third have embeddings, and some are long, so that their flow is known well."""
+    rng = np.random.default_rng([seed, 1])
+    simulated = (
+        random_scene(seed, seconds=1200, max_boxes=3000) if rng.random() < 0.02 else random_scene(seed, max_boxes=1100)
+    )
+    view = simulated.view
+    if not len(view.boxes):
+        return None
+    if rng.random() < 0.35:
+        view = with_embeddings(rng, view)
+    return LabelledScene.of(Scene.of(view), simulated.labels, view.boxes.id)
+
+
+def fit_stages(scenes: list[LabelledScene], seed: int) -> dict[str, Forest]:
+    """Fit each stage on what the stages before it make of the scenes."""
+    rng = np.random.default_rng(seed)
+    forests: dict[str, Forest] = {}
+    for number, stage in enumerate(STAGES):
+        began = time.process_time()
+        # Link passes take turns on the two halves, so that none trusts scores that were fitted on its own scenes.
+        taught = scenes[number % 2 :: 2] if stage in ("pairs", *LINK_PASSES) else scenes
+        examples = StageExamples.concat(examples_of(labelled, stage, forests, rng) for labelled in taught)
+        trees, leaves, rate = SIZES[stage.partition("-")[0]]
+        forests[stage] = fit_forest(
+            replace(examples, weight=examples.weight / np.median(examples.weight)),
+            STAGES[stage],
+            trees,
+            num_leaves=leaves,
+            learning_rate=rate,
+            min_data_in_leaf=60,
+            lambda_l2=30,
+            feature_fraction=0.4 if stage != "pairs" else 0.8,
+            seed=seed,
+        )
+        for labelled in scenes:
+            labelled.advance(stage, Tracker(labelled.scene, forests))
+        log.info(f"{stage}: {len(examples.truth):,} rows in {time.process_time() - began:.0f} s")
+    return forests
+
+
+def examples_of(
+    labelled: LabelledScene, stage: str, forests: dict[str, Forest], rng: np.random.Generator
+) -> StageExamples:
+    """A scene's rows for one stage, without most of the easy ones."""
+    examples, _ = labelled.examples(stage, Tracker(labelled.scene, forests))
+    # A quiet camera matters as much as a busy one, though it has far fewer boxes.
+    emphasis = min((150 / len(labelled.scene)) ** 0.35, 1)
+    share = {"pairs": 0.06, "links-1": 0.5, "real": 0.4}.get(stage, 1)
+    return replace(examples, weight=examples.weight * emphasis).thinned(rng, share * (emphasis if share < 1 else 1))
