@@ -1,1 +1,1 @@
-../src/mcmot/search/spaces/buffer.yaml
+../src/mcmot/config/methods/buffer.yaml

@@ -1,1 +1,1 @@
-../src/mcmot/search/spaces/learned.yaml
+../src/mcmot/config/methods/learned.yaml

@@ -2,11 +2,15 @@ import os
 import subprocess
 import sys
 
-SHARED = """
+OPTIONS = """
 from mcmot.runtime.kernels import compiled
+kernel = compiled({options})
+"""
+SHARED = """
+from kernel_options import kernel
 OFFSET = {offset}
 
-@compiled()
+@kernel
 def scaled(x):
     return x * {factor}
 """
@@ -20,8 +24,9 @@ def caller(x):
 """
 
 
-def run(folder, cache, **shared):
+def run(folder, cache, options="", **shared):
     """The caller's result for 10, and whether it came from the cache."""
+    (folder / "kernel_options.py").write_text(OPTIONS.format(options=options))
     (folder / "shared_kernel.py").write_text(SHARED.format(**shared))
     (folder / "calling_kernel.py").write_text(CALLER)
     code = "from calling_kernel import caller; print(caller(10), len(caller.stats.cache_hits))"
@@ -41,3 +46,10 @@ def test_editing_a_kernel_or_a_constant_of_another_file_changes_the_next_run(tmp
 def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "file").touch()
     assert run(tmp_path, tmp_path / "file" / "cache", factor=2, offset=1) == (21, 0)
+
+
+def test_changing_the_options_that_another_file_gives_compiles_anew(tmp_path):
+    cache = tmp_path / "cache"
+    assert run(tmp_path, cache, factor=2, offset=1) == (21, 0)
+    assert run(tmp_path, cache, factor=2, offset=1, options="fastmath={'nnan', 'reassoc'}") == (21, 0)
+    assert run(tmp_path, cache, factor=2, offset=1, options="fastmath={'reassoc', 'nnan'}") == (21, 1)

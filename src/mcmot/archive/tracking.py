@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from mcmot.config import Config, load_config
+from mcmot.config import METHODS, Config, load_config
 from mcmot.errors import McmotError
 from mcmot.io.digests import digest
 from mcmot.io.locations import Location, Place
@@ -23,9 +23,6 @@ from mcmot.tracking.pipeline import track_recording
 from mcmot.tracks.folder import TRACKS_FOLDER_FILES, Origin, TrackedRecording, Tracks, write_tracks
 
 log = logging.getLogger(__name__)
-
-# Fewer frames than this are tracked before Ray would have started.
-_SPREAD_FRAMES = {"buffer": 500_000, "learned": 100_000}
 
 
 @dataclass(frozen=True)
@@ -60,7 +57,8 @@ def track_features(
         log.info(f"Reusing the tracks of {len(plan.reused):,} recording(s); {len(plan.to_track):,} to track.")
     pieces = [replace(features, sources=features.by_recording[name]) for name in plan.to_track]
     frames = sum(sum(source.shard_frames) for piece in pieces for source in piece.sources)
-    on_ray = len(pieces) > 1 and (frames > _SPREAD_FRAMES[settings.method] or named_cluster(address) is not None)
+    is_large = frames > METHODS[settings.method].frames_worth_ray
+    on_ray = len(pieces) > 1 and (is_large or named_cluster(address) is not None)
     fresh = spread(partial(_track_one, settings), pieces, on_ray=on_ray, address=address, reads=[features.store.folder])
     origin = Origin(
         store=str(features.store.folder),

@@ -7,9 +7,11 @@ from typing import Any
 import mcmot
 from mcmot.archive.tracking import track_features
 from mcmot.commands.evaluate import evaluate
-from mcmot.commands.extract import extract
-from mcmot.config import Config, load_config, with_flags
+from mcmot.config import METHODS, Config, load_config, with_flags
+from mcmot.config.fit import check_fit
+from mcmot.errors import McmotError
 from mcmot.extraction.job import Extraction
+from mcmot.extraction.request import request_extraction
 from mcmot.formats import Table
 from mcmot.formats.reading import check_readable_labels
 from mcmot.io.locations import Location, Place
@@ -54,7 +56,13 @@ def run(
     if labels is not None:
         check_readable_labels(labels)
     store = folder / "store" if store is None else store
-    extraction = extract(footage, store=store, config=settings, address=address, for_tracking=True, **extract_options)
+    request = request_extraction(footage, store=store, config=settings, address=address, **extract_options)
+    check_fit(settings, request.cameras, request.embedder, "this run")
+    if METHODS[settings.method].needs_embeddings and request.embedder is None:
+        raise McmotError(
+            f"`{settings.method}` matches by appearance, so it needs an --embedder. Or use --method learned."
+        )
+    extraction = request.run()
     settings = settings.model_copy(update={"extract": extraction.settings})
     features = open_features(store, extraction.features, sources=extraction.sources)
     tracks = track_features(features, settings, folder, config, address=address, remarks=tuple(remarks))

@@ -4,10 +4,9 @@ import logging
 import math
 import os
 from dataclasses import replace
-from importlib import import_module
 
 from mcmot.commands.evaluate import labels_name
-from mcmot.config import Config, ExtractSettings, Fitted, Method, load_config, with_flags
+from mcmot.config import METHODS, Config, ExtractSettings, Fitted, load_config, with_flags
 from mcmot.config.extraction import GIVEN_BOXES
 from mcmot.errors import McmotError
 from mcmot.formats import Table, read_truth
@@ -70,18 +69,18 @@ def tune(
     start = _with_extraction(start, feature_set)
     recordings, left_out = _labelled_recordings(feature_set, labels)
 
-    plug_in = import_module(f"mcmot.search.{start.method}")
+    record = METHODS[start.method]
     if workers and named_cluster(address) is None and not ray_is_running():
         workers = min(workers, os.cpu_count() or 1)
     tables = [table for segment in recordings for table in (segment.labels, segment.ignored) if table is not None]
     inputs = digest(feature_set.sources, [digest(own.camera.tolist(), own.frame, own.xywh, own.id) for own in tables])
     resources = Resources(folder, inputs, budget_seconds, workers, seed, address)
-    with Search(recordings, start, searched, plug_in.FOLDS, feature_set.embedder, resources) as search:
+    with Search(recordings, start, searched, record.folds, feature_set.embedder, resources) as search:
         if left_out:
             search.note(f"Left out for having no label: camera {camera_list(left_out)}.")
         if not isinstance(config, Config) and read_summary(config):
             search.note("The starting config was itself tuned. If that was on these labels, nothing is truly held out.")
-        plug_in.tune(search, searched)
+        record.tune(search, searched)
     return write_results(search, start, feature_set.has_parts, folder)
 
 
@@ -109,16 +108,16 @@ def _check_unedited(folder: Location, config: Place | Config | None) -> None:
 
 
 def _method_and_space(config: Config, method: str | None, place: Place | None) -> tuple[Config, Space]:
-    """The flag names the method; else a space with settings of `buffer` does; else the config does."""
+    """The flag names the method; else a space with settings of any but the default method does; else the config."""
     given = None if place is None else read_space(place)
-    if method is None and given is not None and given.settings_of("buffer"):
-        method = "buffer"
+    if method is None and given is not None:
+        readers = _foreign_settings(given, config.method).values()
+        method = next((name for name in readers if name != Config().method), None)
     config = with_flags(config, method=method)
     space = given or default_space(config.method)
-    other: Method = "learned" if config.method == "buffer" else "buffer"
-    if foreign := space.settings_of(other):
+    for setting, reader in _foreign_settings(space, config.method).items():
         raise McmotError(
-            f"{space.origin} searches `{foreign[0]}`, which only `{other}` reads, but the method is `{config.method}`. "
+            f"{space.origin} searches `{setting}`, which only `{reader}` reads, but the method is `{config.method}`. "
             "Take that setting out, or change --method."
         )
     if config.fitted.models:
@@ -126,11 +125,15 @@ def _method_and_space(config: Config, method: str | None, place: Place | None) -
     return (config if config.fitted == Fitted() else config.model_copy(update={"fitted": Fitted()})), space
 
 
+def _foreign_settings(space: Space, method: str) -> dict[str, str]:
+    """The searched settings that this method does not read, each with a method that does."""
+    own = space.settings_of(method)
+    return {setting: name for name in METHODS for setting in space.settings_of(name) if setting not in own}
+
+
 def _labelled_recordings(features: FeatureSet, labels: Table) -> tuple[list[LabelledSegment], list[tuple[str, str]]]:
     """The recordings that have labels, and the cameras that have none. Only the former's embeddings are read."""
     views = [view for name in features.recordings for view in features.read(name, embeddings=False)]
-    if not views:
-        raise McmotError(f"The feature set `{features.name}` has no readable frame. See `mcmot store info`.")
     boxes, frames = Boxes.concat([view.boxes for view in views]), Frames.concat([view.frames for view in views])
     marked = read_truth(labels, frames=frames)
     truth = marked.boxes

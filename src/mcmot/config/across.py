@@ -5,11 +5,9 @@ from pydantic import Field
 from mcmot.config.section import Section
 
 
-class AcrossSettings(Section):
-    """How one camera's tracks are joined to another's."""
+class LearnedAcrossSettings(Section):
+    """How `learned` joins one camera's tracks to another's."""
 
-    threshold: float | None = Field(default=None, ge=-1, le=1)
-    """`buffer`: tracks link when the cosine of their mean embeddings is above this. Unset, nothing links."""
     max_travel_seconds: float = Field(default=300, gt=0, le=86_400)
     """`learned`: the longest time between two cameras' sightings of a vehicle that is sought, clock error included."""
     min_probability: float = Field(default=0.5, gt=0, le=1)

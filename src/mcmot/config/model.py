@@ -1,23 +1,30 @@
 """The config: defaults, then each camera's overrides."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Iterable
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from mcmot.config.across import AcrossSettings
-from mcmot.config.buffer import BufferSettings
 from mcmot.config.extraction import ExtractSettings
-from mcmot.config.learned import LearnedSettings
+from mcmot.config.methods import METHODS
 from mcmot.config.section import Section
 
 FORMAT_VERSION = 1
 
-Method = Literal["buffer", "learned"]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Zone = Annotated[tuple[tuple[Fraction, Fraction], ...], Field(min_length=3)]
 
 
-class CameraSettings(LearnedSettings, BufferSettings):
+def _joined(sections: Iterable[type[Section]]) -> Any:
+    """One section with the settings of all. Methods may share one."""
+    return type("MethodSettings", tuple(own for own in dict.fromkeys(sections) if own is not Section), {})
+
+
+class AcrossSettings(_joined(method.across_settings for method in METHODS.values())):  # type: ignore[misc]
+    """How one camera's tracks are joined to another's."""
+
+
+class CameraSettings(_joined(method.settings for method in METHODS.values())):  # type: ignore[misc]
     """How one camera is tracked."""
 
     min_score: float | None = Field(None, ge=0, le=1)
@@ -40,13 +47,20 @@ class Config(Section):
 
     version: int = FORMAT_VERSION
     """The config's format version."""
-    method: Method = "learned"
+    method: str = "learned"
     """How boxes are joined into tracks."""
     extract: ExtractSettings = ExtractSettings()
     defaults: CameraSettings = CameraSettings()
     cameras: dict[str, CameraSettings] = Field(default_factory=dict)
     across: AcrossSettings = AcrossSettings()
     fitted: Fitted = Fitted()
+
+    @field_validator("method")
+    @classmethod
+    def _is_registered(cls, name: str) -> str:
+        if name not in METHODS:
+            raise ValueError(f"the methods are {' and '.join(map(repr, METHODS))}")
+        return name
 
     def camera(self, name: str) -> CameraSettings:
         """The defaults, under whatever this camera's entry sets."""

@@ -7,13 +7,24 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from mcmot.io.cache import cache_folder
 from mcmot.io.digests import digest
 from mcmot.io.locations import Location
 
 SHIPPED = Path(__file__).with_name("shipped")
+
+
+class Card(TypedDict, total=False):
+    """What planning needs to know of a model."""
+
+    size: int  # the long side of a detector's input, or the side of an embedder's crop
+    dimensions: int  # an embedder's alone; the rest are a detector's
+    names: list[str]  # of its classes
+    stride: int
+    output: str  # one of the shapes that `mcmot.models.detection` reads
+    fixed_shape: list[int] | None  # the height and width of the only input that it takes
 
 
 @dataclass(frozen=True)
@@ -23,7 +34,8 @@ class Weights:
     name: str  # for people
     digest: str
     files: tuple[str, ...]
-    card: Mapping[str, Any]
+    card: Card
+    origin: str | None = None  # the whole path of the user's file; None for a shipped or published model
 
     @property
     def folder(self) -> Path:
@@ -54,7 +66,7 @@ class Weights:
             Location.of(self.folder / name).write_bytes(data)
 
 
-def cached_weights(name: str, contents: Mapping[str, bytes], describe: Callable[[Weights], dict[str, Any]]) -> Weights:
+def cached_weights(name: str, contents: Mapping[str, bytes], describe: Callable[[Weights], Card]) -> Weights:
     """Put a model's files into the cache. `describe` loads them to make the card, the first time only."""
     weights = Weights(name, digest(*contents.values()), tuple(contents), {})
     if not weights.is_here():

@@ -5,11 +5,12 @@ Only safetensors and the library's own architectures are loaded: no pickle, and 
 
 import json
 from pathlib import Path
-from typing import Any
 
 import torch
 from transformers import AutoImageProcessor, AutoModelForObjectDetection
 from transformers.utils import logging
+
+from mcmot.models.cache import Card
 
 _STRIDE = 32
 
@@ -53,7 +54,7 @@ class HubDetectorGraph(torch.nn.Module):
         return torch.stack([*corners, score, label.float()], 2)
 
 
-def describe_hub_detector(folder: Path) -> dict[str, Any]:
+def describe_hub_detector(folder: Path) -> Card:
     """The card, as `describe_detector` gives it."""
     graph = HubDetectorGraph(folder)
     size, config = max(graph.input_size.values()) // _STRIDE * _STRIDE, graph.model.config

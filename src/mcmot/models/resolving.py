@@ -6,14 +6,15 @@ import re
 import shutil
 import urllib.request
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from typing import cast
 
 from mcmot.config import ExtractSettings
 from mcmot.config.documents import parse_yaml
 from mcmot.config.extraction import VEHICLE_CLASSES
 from mcmot.errors import McmotError
 from mcmot.io.locations import Location
-from mcmot.models.cache import SHIPPED, Weights, cached_weights, remembered
+from mcmot.models.cache import SHIPPED, Card, Weights, cached_weights, remembered
 from mcmot.models.graphs import HUB_FILES, check_hub_extra
 
 log = logging.getLogger(__name__)
@@ -49,7 +50,7 @@ def resolve_detector(settings: ExtractSettings) -> Weights:
     fixed = weights.card["fixed_shape"]
     if fixed and settings.detector_size not in (None, max(fixed)):
         raise McmotError(f"The detector {given} works at {max(fixed)} pixels only. Remove `detector_size`.")
-    return weights
+    return replace(weights, origin=str(file)) if given != "demo" and file.exists() else weights
 
 
 def vehicle_classes(detector: Weights, settings: ExtractSettings) -> list[int]:
@@ -58,10 +59,10 @@ def vehicle_classes(detector: Weights, settings: ExtractSettings) -> list[int]:
 
 
 def _detector_file(name: str, suffix: str, data: bytes) -> Weights:
-    def describe(weights: Weights) -> dict[str, Any]:
+    def describe(weights: Weights) -> Card:
         from mcmot.models.checkpoints import describe_detector
 
-        return describe_detector(weights.path)
+        return cast(Card, describe_detector(weights.path))
 
     if suffix not in _DETECTOR_FILES:
         raise McmotError(
@@ -81,7 +82,7 @@ def _exported_detector(folder: Location) -> Weights:
     }
     contents = {name: file.read_bytes() for name, file in files.items()}
 
-    def describe(weights: Weights) -> dict[str, Any]:
+    def describe(weights: Weights) -> Card:
         facts = parse_yaml(contents["metadata.yaml"], str(files["metadata.yaml"]))
         options = facts.get("args", {})
         if facts["task"] in ("obb", "classify"):
@@ -108,7 +109,7 @@ def _download_detector(name: str) -> bytes:
 
 
 def _hub_detector(name: str, folder: Location) -> Weights:
-    def describe(weights: Weights) -> dict[str, Any]:
+    def describe(weights: Weights) -> Card:
         from mcmot.models.hub import describe_hub_detector
 
         return describe_hub_detector(weights.folder)
@@ -145,7 +146,7 @@ def resolve_embedder(settings: ExtractSettings) -> Weights | None:
         weights = _embedder_file("demo" if given == "demo" else file.stem, file.read_bytes())
         if size not in (None, weights.card["size"]):
             raise McmotError(f"The embedder {given} works at {weights.card['size']} pixels. Remove `embedder_size`.")
-        return weights
+        return weights if given == "demo" else replace(weights, origin=str(file))
     name = given.removeprefix("hf-hub:").removeprefix("hf_hub:").removeprefix("timm/")
     if "/" in name or file.suffix in (".safetensors", ".pt", ".pth"):
         raise McmotError(f"--embedder: {file} does not exist. Give a checkpoint, or the name of a timm model.")
@@ -153,7 +154,7 @@ def resolve_embedder(settings: ExtractSettings) -> Weights | None:
 
 
 def _embedder_file(name: str, data: bytes) -> Weights:
-    def describe(weights: Weights) -> dict[str, Any]:
+    def describe(weights: Weights) -> Card:
         from mcmot.models.reid import load_reid
 
         network = load_reid(weights.path)
@@ -179,11 +180,11 @@ def _download_embedder(name: str, size: int | None) -> Weights:
 
 
 def _checked(
-    flag: str, kind: str, name: str, contents: dict[str, bytes], describe: Callable[[Weights], dict[str, Any]]
+    flag: str, kind: str, name: str, contents: dict[str, bytes], describe: Callable[[Weights], Card]
 ) -> Weights:
     """Cache a model, or leave nothing behind where it does not load."""
 
-    def explained(weights: Weights) -> dict[str, Any]:
+    def explained(weights: Weights) -> Card:
         try:
             return describe(weights)
         except Exception as error:  # A foreign file can make a loader raise anything.

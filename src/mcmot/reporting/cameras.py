@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mcmot.answers import counts
-from mcmot.config import CameraSettings, Config
-from mcmot.config.buffer import BufferSettings
-from mcmot.config.learned import LearnedSettings
+from mcmot.config import METHODS, CameraSettings, Config
 from mcmot.reporting.pictures import PictureReader
 from mcmot.reporting.wording import clock, duration
 from mcmot.tables.views import View
@@ -98,7 +96,7 @@ def _trail(view: View, visit: Any, size: np.ndarray) -> list[list[int]]:
 
 def _settings(settings: CameraSettings, config: Config) -> list[tuple[str, str, bool]]:
     """The name and value of each setting that the method reads, and whether it differs from the default."""
-    names = ["min_score", *(BufferSettings if config.method == "buffer" else LearnedSettings).model_fields]
+    names = ["min_score", *METHODS[config.method].settings.model_fields]
     values, defaults = settings.model_dump(), CameraSettings().model_dump()
     words = {name: "default" if values[name] is None else f"{values[name]}".lower() for name in names}
     own = [(name, word, values[name] != defaults[name]) for name, word in words.items()]

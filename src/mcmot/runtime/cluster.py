@@ -96,6 +96,11 @@ def ray_is_running() -> bool:
     return "ray" in sys.modules and sys.modules["ray"].is_initialized()
 
 
+def has_cluster(address: str | None) -> bool:
+    """Whether there is a Ray to use without starting one: a named cluster, or the calling program's session."""
+    return named_cluster(address) is not None or ray_is_running()
+
+
 def live_nodes() -> list[dict[str, Any]]:
     import ray
 

@@ -3,6 +3,7 @@
 numba's own cache watches only a kernel's file, so it keeps running the old version of a kernel from another file.
 """
 
+import json
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
@@ -17,14 +18,15 @@ from numba.extending import is_jitted
 from mcmot.io.cache import cache_folder
 from mcmot.io.digests import digest
 
-_VERSIONS: dict[str, str] = {}  # by module, as of its latest kernel
+_VERSIONS: dict[str, str] = {}  # by module, of all its kernels so far
 
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """`numba.njit(**options)`, cached where a cache can be written. Import the kernels that it calls by name."""
 
     def decorate(function: Callable[..., Any]) -> Any:
-        _VERSIONS[function.__module__] = _version(function.__globals__)
+        module, given = function.__module__, json.dumps(options, sort_keys=True, default=sorted)
+        _VERSIONS[module] = digest(_VERSIONS.get(module), _version(function.__globals__), given)
         with patch.object(numba.config, "CACHE_LOCATOR_CLASSES", f"{__name__}.{_Locator.__name__}"):
             try:
                 return numba.njit(cache=True, **options)(function)

@@ -4,8 +4,6 @@ from mcmot.search.buffer_scorers import Regrouping, Rematching
 from mcmot.search.session import Search
 from mcmot.search.space import Space
 
-FOLDS = 4
-
 _SECOND_BUFFER = {"second_buffer", "edge_margin", "part_threshold"}
 
 

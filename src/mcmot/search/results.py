@@ -24,7 +24,7 @@ from mcmot.search.summary import (
     read_summary,
     settings_key,
 )
-from mcmot.search.tables import tables_page
+from mcmot.search.tables import has_second_buffer, tables_page
 
 
 def write_results(search: Search, start: Config, has_parts: bool, out: Location) -> Tuning:
@@ -63,7 +63,7 @@ def _earlier_figures(out: Location) -> Iterator[str]:
 
 def _summary(search: Search, start: Config, has_parts: bool) -> dict[str, Any]:
     config, recordings, outcomes = search.config, search.recordings, search.outcomes
-    ablate = has_parts and config.method == "buffer"
+    ablate = has_parts and has_second_buffer(config.method)
     scores = {
         "tuned_on": search.score(config, recordings),
         "held_out": search.held_out(),

@@ -3,15 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from importlib.resources import files
 from typing import Any
 
 from pydantic import Field
 
-from mcmot.config import AcrossSettings, CameraSettings, Config, Method
-from mcmot.config.buffer import BufferSettings
+from mcmot.config import METHODS, AcrossSettings, CameraSettings, Config
 from mcmot.config.documents import parse_yaml, read_yaml, validated
-from mcmot.config.learned import LearnedSettings
 from mcmot.config.section import Section
 from mcmot.errors import McmotError
 from mcmot.io.locations import Location, Place
@@ -63,17 +60,16 @@ class Space:
     def across(self) -> list[Stage]:
         return [stage for stage in self.stages if stage.across]
 
-    def settings_of(self, method: Method) -> list[str]:
-        """The searched settings that only this method reads."""
-        own = (BufferSettings if method == "buffer" else LearnedSettings).model_fields
+    def settings_of(self, method: str) -> list[str]:
+        """The searched settings that are this method's own."""
+        own, across = METHODS[method].settings.model_fields, METHODS[method].across_settings.model_fields
         within = [name for stage in self.within for name in stage.settings if name in own]
-        linking = [name for stage in self.across for name in stage.settings]
-        return within + [f"across.{name}" for name in linking if (name == "threshold") == (method == "buffer")]
+        return within + [f"across.{name}" for stage in self.across for name in stage.settings if name in across]
 
 
-def default_space(method: Method) -> Space:
+def default_space(method: str) -> Space:
     origin = f"The default space of `{method}`"
-    return _space(parse_yaml((files("mcmot.search") / "spaces" / f"{method}.yaml").read_bytes(), origin), origin)
+    return _space(parse_yaml(METHODS[method].space.encode(), origin), origin)
 
 
 def read_space(place: Place) -> Space:

@@ -4,8 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from mcmot.config import METHODS
 from mcmot.search.figures import value_text
 from mcmot.search.summary import score_table
+
+
+def has_second_buffer(method: str) -> bool:
+    """Whether the paper's Table 4 applies."""
+    return "second_buffer" in METHODS[method].settings.model_fields
 
 
 def tables_page(summary: dict[str, Any]) -> str:
@@ -20,7 +26,7 @@ def tables_page(summary: dict[str, Any]) -> str:
         "## Scores (the paper's Table 3)",
         camera_table({"tuned on": scores["tuned_on"], "held out": scores["held_out"], "before": scores["defaults"]}),
     ]
-    if summary["method"] == "buffer":
+    if has_second_buffer(summary["method"]):
         without = scores["without_second_buffer"]
         parts += [
             "## Without the second buffer (the paper's Table 4)",

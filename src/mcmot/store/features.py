@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from mcmot.config import Config, ExtractSettings
+from mcmot.config import METHODS, Config, ExtractSettings
 from mcmot.config.documents import validated
 from mcmot.config.fit import check_fit, listed
 from mcmot.errors import McmotError
@@ -13,6 +13,7 @@ from mcmot.io.locations import Place
 from mcmot.store.folder import Store
 from mcmot.store.manifest import ManifestFile, Recipe, Source, by_camera, current_sources, read_manifests
 from mcmot.store.reading import read_camera
+from mcmot.store.shards import read_detections
 from mcmot.tables.columns import natural_key
 from mcmot.tables.views import View
 
@@ -75,15 +76,25 @@ class FeatureSet:
         views = (read_camera(self.store, own, began if own[0].dated else 0.0, embeddings) for own in cameras)
         return [view for view in views if view is not None]
 
+    def _has_a_frame(self) -> bool:
+        """The first shard usually settles it."""
+        keys = (key for source in self.sources for key in source.detections if key)
+        try:
+            return any(len(read_detections(self.store, key).source_frame) for key in keys)
+        except McmotError:  # `read` says how to mend a damaged shard.
+            return True
+
     def check(self, config: Config) -> list[str]:
-        """Refuse a config that was made for other cameras or another embedder. Returns what to tell the user."""
+        """Refuse an empty set, and a config for other cameras or another embedder. Returns what to tell the user."""
+        if not self._has_a_frame():
+            raise McmotError(f"The feature set `{self.name}` has no readable frame. See `mcmot store info`.")
         check_fit(config, self.cameras, self.embedder, f"the feature set `{self.name}`")
         notes = []
         if config.cameras and (unnamed := [name for name in self.cameras if name not in config.cameras]):
             notes.append(f"The config does not name these cameras, so they get its defaults: {listed(unnamed)}.")
         several = any(len({source.camera for source in own}) > 1 for own in self.by_recording.values())
-        if config.method == "buffer" and config.across.threshold is None and several:
-            notes.append("`buffer` has no cross-camera threshold, so it links no cameras. Set `across.threshold`.")
+        if several and (why := METHODS[config.method].why_unlinked(config.across)):
+            notes.append(why)
         return notes
 
 

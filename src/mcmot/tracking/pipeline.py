@@ -1,30 +1,25 @@
-"""The two association methods behind one interface."""
+"""What every method's two tracking steps have around them: zones, the lowest score, and the columns of tracks."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib import import_module
 
 import numpy as np
 
-from mcmot.config import CameraSettings, Config, Method
+from mcmot.config import METHODS, CameraSettings, Config
 from mcmot.tables.boxes import Boxes
 from mcmot.tables.columns import repeated_text
 from mcmot.tables.views import View
+from mcmot.tracking.requirements import check_embeddings
 from mcmot.tracking.zones import in_zones
 
-# The packages with each method's `track_camera` and `link_cameras`. Only the method in use loads its kernels.
-_PACKAGES = {"buffer": ("buffer", "buffer"), "learned": ("learned", "cross_camera")}
-# `learned` weighs each box's confidence itself.
-_MIN_SCORE = {"buffer": 0.25, "learned": 0.0}
 
-
-def admitted(view: View, settings: CameraSettings, method: Method) -> np.ndarray:
+def admitted(view: View, settings: CameraSettings, method: str) -> np.ndarray:
     """Which boxes are confident enough and stand in no restricted zone."""
-    keep = view.boxes.confidence >= (_MIN_SCORE[method] if settings.min_score is None else settings.min_score)
+    keep = view.boxes.confidence >= (METHODS[method].min_score if settings.min_score is None else settings.min_score)
     return keep & ~in_zones(view.boxes.xywh, view.frame_size, settings.zones) if settings.zones else keep
 
 
-def admit(view: View, settings: CameraSettings, method: Method) -> View:
+def admit(view: View, settings: CameraSettings, method: str) -> View:
     """The view with only the boxes that the tracker is to see."""
     keep = admitted(view, settings, method)
     return view if keep.all() else view.with_boxes(view.boxes.take(keep))
@@ -32,8 +27,11 @@ def admit(view: View, settings: CameraSettings, method: Method) -> View:
 
 def track_within(view: View, config: Config) -> View:
     """One camera's admitted boxes, with ids of that camera's own."""
-    package, settings = import_module(f"mcmot.tracking.{_PACKAGES[config.method][0]}"), config.camera(view.camera)
-    tracked = package.track_camera(admit(view, settings, config.method), settings, config.fitted.models)
+    method, settings = METHODS[config.method], config.camera(view.camera)
+    view = admit(view, settings, config.method)
+    if method.needs_embeddings:
+        check_embeddings(view, config.method)
+    tracked = method.track_camera(view, settings, config.fitted.models)
     if tracked.boxes.filled is None:
         return tracked
     # The gap that a zone cuts in a track must not be filled.
@@ -42,8 +40,7 @@ def track_within(view: View, config: Config) -> View:
 
 def link_across(views: Sequence[View], config: Config) -> list[View]:
     """A recording's tracked cameras, with ids that hold across them."""
-    package = import_module(f"mcmot.tracking.{_PACKAGES[config.method][1]}")
-    return package.link_cameras(views, config.across, config.fitted.models)
+    return METHODS[config.method].link_cameras(views, config.across, config.fitted.models)
 
 
 def track_recording(views: Sequence[View], config: Config) -> Boxes:

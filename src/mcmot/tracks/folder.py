@@ -172,8 +172,6 @@ def write_tracks(
             for writer, table in zip(writers, tables, strict=True):
                 writer.write_table(table, _GROUP_ROWS)
             written[name] = facts
-        if not written:
-            raise McmotError(f"The feature set `{origin.features}` has no readable frame.")
         for writer in writers:
             writer.add_key_value_metadata({_RECORDINGS: json.dumps(written)})
     save_config(settings, folder / SETTINGS_FILE)

@@ -7,12 +7,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mcmot.config.buffer import BufferSettings
-from mcmot.errors import McmotError
+from mcmot.config.methods.buffer import BufferSettings
 from mcmot.runtime.kernels import compiled
 from mcmot.tables.boxes import edge_distance
 from mcmot.tables.views import View
 from mcmot.tracking.buffer.candidates import Candidates, count_pairs, find_candidates, read_only
+from mcmot.tracking.requirements import check_embeddings
 
 PAIRS_AT_ONCE = 4_000_000
 
@@ -83,14 +83,8 @@ def track_camera(view: View, settings: BufferSettings, models: Mapping[str, byte
 
 def embeddings_of(view: View) -> np.ndarray:
     """(N, D) the embeddings, without which this method cannot work."""
-    if view.boxes.embedding is not None:
-        return view.boxes.embedding
-    if len(view.boxes):
-        raise McmotError(
-            f"`buffer` matches by appearance, but camera {view.camera} of {view.recording} has no embeddings. "
-            "Use --method learned, or extract with an --embedder, or import a table with an `embedding` column."
-        )
-    return np.zeros((0, 1), np.float32)
+    check_embeddings(view, "buffer")
+    return np.zeros((0, 1), np.float32) if view.boxes.embedding is None else view.boxes.embedding
 
 
 @compiled()

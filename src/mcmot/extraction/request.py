@@ -1,0 +1,101 @@
+"""From the options of `extract` to a job that is ready to run."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+from mcmot.config import Config, load_config, with_flags
+from mcmot.errors import McmotError
+from mcmot.extraction.job import Extraction, run_job
+from mcmot.extraction.runner import Runner
+from mcmot.extraction.tasks import Job
+from mcmot.footage.clips import Clip
+from mcmot.footage.layouts import declared_image_fps, find_clips
+from mcmot.formats import Table
+from mcmot.io.locations import Location, Place
+from mcmot.models.detection import Detector
+from mcmot.models.engine import check_device
+from mcmot.models.resolving import resolve_detector, resolve_embedder
+from mcmot.runtime.cluster import has_cluster
+from mcmot.store.folder import Store
+from mcmot.tables.columns import natural_key
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ExtractionRequest:
+    """Footage that has been found, and models that have been resolved. Nothing is written before `run`."""
+
+    job: Job
+    clips: Sequence[Clip]
+    boxes: Table | None
+    features: str | None
+    actors: int | None
+    address: str | None
+    wait_seconds: float | None
+    dry_run: bool
+
+    @property
+    def cameras(self) -> list[str]:
+        return sorted({clip.camera for clip in self.clips}, key=natural_key)
+
+    @property
+    def embedder(self) -> str | None:
+        """The embedder's identity, as fitted configs record it."""
+        return self.job.embedder.identity if self.job.embedder else None
+
+    def run(self) -> Extraction:
+        cameras = {(clip.recording, clip.camera) for clip in self.clips}
+        log.info(f"Footage: {len(cameras)} camera(s) in {len({name for name, _ in cameras})} recording(s).")
+        with ExitStack() as stack:
+            runner = Runner(self.job, self.clips, self.actors, self.address, self.wait_seconds, stack)
+            return run_job(runner, self.features, self.boxes, self.dry_run)
+
+
+def request_extraction(
+    footage: Place,
+    *,
+    store: Place,
+    config: Place | Config | None = None,
+    detector: Place | None = None,
+    embedder: Place | None = None,
+    boxes: Table | None = None,
+    features: str | None = None,
+    layout: str | None = None,
+    recording: str | None = None,
+    camera: str | None = None,
+    device: str = "auto",
+    actors: int | None = None,
+    address: str | None = None,
+    wait_seconds: float | None = None,
+    dry_run: bool = False,
+    **flags: Any,
+) -> ExtractionRequest:
+    """Takes the arguments of `extract`. `flags` are those that set the config's `extract` section."""
+    models = {key: str(given) for key, given in (("detector", detector), ("embedder", embedder)) if given is not None}
+    config = with_flags(load_config(config), **models, **flags)
+    if detector is not None and boxes is not None:
+        raise McmotError("--boxes takes the place of --detector. Give one of them.")
+    if actors is not None and not 1 <= actors <= 10_000:
+        raise McmotError("--actors must be from 1 to 10,000.")
+    check_device(device, here=not has_cluster(address))
+    target = Store.at(store)
+    clips = find_clips(Location.of(footage), layout, recording, camera)
+    if "image_fps" not in config.extract.model_fields_set and (rate := declared_image_fps(clips)):
+        log.info(f"The images run at {rate:g} FPS, as seqinfo.ini says.")
+        config = with_flags(config, image_fps=rate)
+    job = _job(target, config, device, detects=boxes is None)
+    return ExtractionRequest(job, clips, boxes, features, actors, address, wait_seconds, dry_run)
+
+
+def _job(store: Store, config: Config, device: str, *, detects: bool) -> Job:
+    detector, embedder = resolve_detector(config.extract) if detects else None, resolve_embedder(config.extract)
+    if config.extract.parts and embedder is None:
+        raise McmotError("--parts needs an embedder.")
+    # The store records its models for later commands, which may run in another folder.
+    paths = {key: own.origin for key, own in (("detector", detector), ("embedder", embedder)) if own and own.origin}
+    settings = config.extract.model_copy(update=paths)
+    return Job(store, settings, Detector.of(detector, settings) if detector else None, embedder, device)
