@@ -1,6 +1,7 @@
 """What surrounds a detector's network on any device: the letterbox, and reading its output."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +14,9 @@ PAD_GREY = 114
 # Boxes that overlap more than this are one vehicle, whatever their classes.
 SAME_VEHICLE_IOU = 0.7
 MAX_BOXES = 1000
+# How many detectors an engine keeps ready, where cameras have their own.
+LOADED_DETECTORS = 4
+CAR = "car"
 
 
 class Found(NamedTuple):
@@ -21,6 +25,9 @@ class Found(NamedTuple):
     xywh: np.ndarray  # (N, 4) float64, in the frame's pixels
     score: np.ndarray  # (N,) float64
     label: list[str | None]
+
+    def take(self, mask: np.ndarray) -> "Found":
+        return Found(self.xywh[mask], self.score[mask], list(compress(self.label, mask)))
 
 
 class Letterbox(NamedTuple):
@@ -39,7 +46,9 @@ class Detector:
     weights: Weights
     size: int
     classes: tuple[int, ...]
-    min_score: float
+    min_score: float  # after `score_shift`
+    car_classes: tuple[int, ...] = ()  # those of `classes` that it mistakes this camera's cars for
+    score_shift: float = 0.0  # added to the logit of each score
 
     @classmethod
     def of(cls, weights: Weights, settings: ExtractSettings) -> Self:
@@ -65,14 +74,15 @@ class Detector:
         """
         kind = self.weights.card["output"]
         classes = xp.asarray(self.classes, device=output.device)
+        least = float(shifted(self.min_score, -self.score_shift))
         if kind == "dense":
             scores = output[:, 4 + classes]
-            image, anchor = xp.where(xp.amax(scores, 1) > self.min_score)
+            image, anchor = xp.where(xp.amax(scores, 1) > least)
             box, scores = output[image, :4, anchor], scores[image, :, anchor]
             score, label = xp.amax(scores, 1), classes[xp.argmax(scores, 1)]
         else:
             is_vehicle = (output[..., 5, None] == classes).any(-1)
-            image, row = xp.where(is_vehicle & (output[..., 4] > self.min_score))
+            image, row = xp.where(is_vehicle & (output[..., 4] > least))
             box, score, label = output[image, row, :4], output[image, row, 4], output[image, row, 5]
         if kind != "corners":
             box = xp.concatenate([box[:, :2] - box[:, 2:] / 2, box[:, :2] + box[:, 2:] / 2], 1)
@@ -84,5 +94,11 @@ class Detector:
         points = (corners[:MAX_BOXES].reshape(-1, 2, 2).astype(np.float64) - letterbox.corner) * scale
         near, far = np.clip(points, 0, letterbox.frame).round(2).transpose(1, 0, 2)
         keep = np.flatnonzero((far - near >= 1).all(axis=1))
-        names = [self.weights.card["names"][int(number)] for number in label[keep]]
-        return Found(np.hstack([near, far - near])[keep].round(2), score[keep].astype(np.float64).round(5), names)
+        names = [CAR if n in self.car_classes else self.weights.card["names"][n] for n in map(int, label[keep])]
+        scores = shifted(score[keep].astype(np.float64), self.score_shift)
+        return Found(np.hstack([near, far - near])[keep].round(2), scores.round(5), names)
+
+
+def shifted(score: Any, logits: float) -> Any:
+    """Scores with this added to their logits."""
+    return score / (score + (1 - score) * np.exp(-logits)) if logits else score

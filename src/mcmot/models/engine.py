@@ -23,8 +23,8 @@ class Engine(Protocol):
     def hold(self, images: Sequence[np.ndarray]) -> Any:
         """Put (H, W, 3) BGR frames where the networks can reach them."""
 
-    def detect(self, held: Any) -> list[Found]:
-        """Each frame's vehicles."""
+    def detect(self, held: Any, detector: Detector | None = None) -> list[Found]:
+        """Each frame's vehicles, by the engine's own detector or by another."""
 
     def embed(self, held: Any, regions: np.ndarray) -> np.ndarray:
         """(N, D) unit vectors for (N, 5) whole-number regions: frame, left, top, right, bottom."""

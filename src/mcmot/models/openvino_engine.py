@@ -7,6 +7,7 @@ of them there are.
 import threading
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import lru_cache, partial
 from typing import Any
 
 import cv2
@@ -16,7 +17,7 @@ from openvino.preprocess import ColorFormat, PrePostProcessor
 
 from mcmot.models.cache import Weights
 from mcmot.models.conversion import converted, precision_options
-from mcmot.models.detection import PAD_GREY, SAME_VEHICLE_IOU, Detector, Found
+from mcmot.models.detection import LOADED_DETECTORS, PAD_GREY, SAME_VEHICLE_IOU, Detector, Found
 from mcmot.tables.boxes import to_xywh, unit_length
 
 # Several actors may share a machine, so none may pin its threads to the first cores.
@@ -65,8 +66,9 @@ class OpenVinoEngine:
 
     def __init__(self, detector: Detector | None, embedder: Weights | None, cores: int) -> None:
         self.lanes = cores
+        self._network_of = lru_cache(LOADED_DETECTORS)(partial(_Network, lanes=cores))
         if detector is not None:
-            self._detector, self.detector_network = detector, _Network(detector.weights, cores)
+            self._detector, self.detector_network = detector, self._network_of(detector.weights)
         if embedder is not None:
             self._crop_size, self._dimensions = embedder.card["size"], embedder.card["dimensions"]
             self.embedder_network = _Network(embedder, cores)
@@ -74,18 +76,18 @@ class OpenVinoEngine:
     def hold(self, images: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
         return images
 
-    def detect(self, held: Sequence[np.ndarray]) -> list[Found]:
-        return list(map(self._detect_one, held))
+    def detect(self, held: Sequence[np.ndarray], detector: Detector | None = None) -> list[Found]:
+        return [self._detect_one(image, detector or self._detector) for image in held]
 
-    def _detect_one(self, image: np.ndarray) -> Found:
-        box = self._detector.letterbox(image.shape[1], image.shape[0])
+    def _detect_one(self, image: np.ndarray, detector: Detector) -> Found:
+        box = detector.letterbox(image.shape[1], image.shape[0])
         (left, top), (right, bottom) = box.corner, np.subtract(box.canvas, box.scaled) - box.corner
         scaled = cv2.resize(image, box.scaled)
         canvas = cv2.copyMakeBorder(scaled, top, bottom, left, right, cv2.BORDER_CONSTANT, value=(PAD_GREY,) * 3)
-        _, corners, score, label = self._detector.candidates(self.detector_network(canvas[None]), np)
+        _, corners, score, label = detector.candidates(self._network_of(detector.weights)(canvas[None]), np)
         xywh = to_xywh(corners).astype(np.float64)
         keep = np.asarray(cv2.dnn.NMSBoxes(xywh, score, 0, SAME_VEHICLE_IOU), np.int64)
-        return self._detector.found(corners[keep], score[keep], label[keep], box)
+        return detector.found(corners[keep], score[keep], label[keep], box)
 
     def embed(self, held: Sequence[np.ndarray], regions: np.ndarray) -> np.ndarray:
         vectors = np.empty((len(regions), self._dimensions), np.float32)

@@ -5,7 +5,7 @@ On a GPU it runs in fp16. On CPU tensors it runs in fp32, which is the reference
 
 import threading
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ import torch.nn.functional as functional
 from torchvision.ops import batched_nms
 
 from mcmot.models.cache import Weights
-from mcmot.models.detection import PAD_GREY, SAME_VEHICLE_IOU, Detector, Found
+from mcmot.models.detection import LOADED_DETECTORS, PAD_GREY, SAME_VEHICLE_IOU, Detector, Found
 from mcmot.models.graphs import detector_graph
 from mcmot.models.precision import embeddings_agree, probe_crops
 
@@ -71,9 +71,11 @@ class TorchEngine:
         self._device = torch.device(device)
         self._precision = torch.float16 if (self._device.type == "cuda" if half is None else half) else torch.float32
         self._most = {"frames": self.batch_frames, "crops": 256}
+        self._network_of = lru_cache(LOADED_DETECTORS)(
+            lambda weights: _Network(partial(detector_graph, weights), self._device, self._precision)
+        )
         if detector is not None:
-            self._detector = detector
-            self.detector_network = _Network(partial(detector_graph, detector.weights), self._device, self._precision)
+            self._detector, self.detector_network = detector, self._network_of(detector.weights)
         if embedder is not None:
             from mcmot.models.reid import load_reid
 
@@ -87,20 +89,21 @@ class TorchEngine:
         return staged.to(self._device, non_blocking=True)
 
     @torch.inference_mode()
-    def detect(self, held: torch.Tensor) -> list[Found]:
-        box = self._detector.letterbox(held.shape[2], held.shape[1])
+    def detect(self, held: torch.Tensor, detector: Detector | None = None) -> list[Found]:
+        detector = detector or self._detector
+        network, box = self._network_of(detector.weights), detector.letterbox(held.shape[2], held.shape[1])
         (left, top), (right, bottom) = box.corner, (np.subtract(box.canvas, box.scaled) - box.corner).tolist()
 
         def run(frames: torch.Tensor) -> torch.Tensor:
             pixels = frames.permute(0, 3, 1, 2).to(self._precision)
             scaled = functional.interpolate(pixels, box.scaled[::-1], mode="bilinear")
-            return self.detector_network(_as_rgb(functional.pad(scaled, (left, right, top, bottom), value=PAD_GREY)))
+            return network(_as_rgb(functional.pad(scaled, (left, right, top, bottom), value=PAD_GREY)))
 
-        image, corners, score, label = self._detector.candidates(self._in_batches("frames", run, held), torch)
+        image, corners, score, label = detector.candidates(self._in_batches("frames", run, held), torch)
         keep = batched_nms(corners, score, image, SAME_VEHICLE_IOU)
         rows = torch.column_stack([corners, score, label, image])[keep].cpu().numpy()
         frames = (rows[rows[:, 6] == n] for n in range(len(held)))
-        return [self._detector.found(own[:, :4], own[:, 4], own[:, 5], box) for own in frames]
+        return [detector.found(own[:, :4], own[:, 4], own[:, 5], box) for own in frames]
 
     @torch.inference_mode()
     def embed(self, held: torch.Tensor, regions: np.ndarray) -> np.ndarray:

@@ -14,14 +14,14 @@ FORMAT_VERSION = 1
 MARKER = "mcmot-store.json"
 
 ShardKind = Literal["detections", "embeddings", "parts"]
-Kind = Literal[ShardKind, "manifests", "plans", "progress", "fingerprints", "indexes"]
+Kind = Literal[ShardKind, "manifests", "plans", "progress", "fingerprints", "indexes", "checks", "detectors"]
 SHARD_KINDS: tuple[ShardKind, ...] = ("detections", "embeddings", "parts")
-_OWN_NAME = re.compile(r"[0-9a-f]{32}\.parquet")
+_KEY = re.compile(r"[0-9a-f]{32}")
 
 
 @dataclass(frozen=True)
 class Store:
-    """Every file is `<kind>/<key>.parquet`, where a key is 32 hex digits, and only `progress` is rewritten."""
+    """Every file is `<kind>/<key>` and a suffix, where a key is 32 hex digits. Only `progress` is rewritten."""
 
     folder: Location
 
@@ -66,9 +66,14 @@ class Store:
             (self.folder / MARKER).write_bytes(json.dumps({"version": FORMAT_VERSION}).encode())
 
     def file(self, kind: Kind, key: str) -> Location:
-        return self.folder / f"{kind}/{key}.parquet"
+        return self.folder / f"{kind}/{key}{_suffix(kind)}"
 
     def files(self, kind: Kind) -> dict[str, pafs.FileInfo]:
         """The store's own files of a kind, by key."""
         entries = (self.folder / kind).entries().values()
-        return {info.base_name[:32]: info for info in entries if _OWN_NAME.fullmatch(info.base_name)}
+        own = (info for info in entries if _KEY.match(info.base_name) and info.base_name[32:] == _suffix(kind))
+        return {info.base_name[:32]: info for info in own}
+
+
+def _suffix(kind: Kind) -> str:
+    return {"checks": ".json", "detectors": ".safetensors"}.get(kind, ".parquet")
