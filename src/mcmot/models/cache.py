@@ -5,7 +5,7 @@ A card beside the weights says all that planning needs, so a run whose models ar
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict
 
@@ -34,7 +34,7 @@ class Weights:
     name: str  # for people
     digest: str
     files: tuple[str, ...]
-    card: Card
+    card: Card = field(hash=False)
     origin: str | None = None  # the whole path of the user's file; None for a shipped or published model
 
     @property
