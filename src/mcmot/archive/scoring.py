@@ -9,6 +9,7 @@ from mcmot.formats.by_recording import Readers, truth_by_recording
 from mcmot.runtime.cluster import spread
 from mcmot.runtime.progress import progress_bar
 from mcmot.scoring import Scores, check_labels, score
+from mcmot.scoring.label_fit import check_lacking
 from mcmot.scoring.scores import Engine
 from mcmot.tables.boxes import Boxes
 from mcmot.tables.frames import Frames
@@ -48,9 +49,11 @@ def _check(tracks: Tracks, readers: Readers, origin: str) -> None:
     shared = [name for name in tracks.recordings if name in readers]
     names = shared or list(tracks.recordings)[:1]
     for name, boxes, frames in tracks.by_recording(names):
-        labels = readers[name if shared else next(iter(readers))]().boxes
-        if name == names[-1] or labels.camera_rows().keys() & frames.camera_rows().keys():
-            return check_labels(boxes, labels, frames, origin)
+        truth = readers[name if shared else next(iter(readers))]()
+        if name == names[-1] or truth.boxes.camera_rows().keys() & frames.camera_rows().keys():
+            check_labels(truth.scored(boxes), truth.boxes, frames, origin)
+            break
+    check_lacking([*readers], [*tracks.recordings], f"{origin} labels recording", "are not scored")
 
 
 def _cases(tracks: Tracks, readers: Readers) -> Iterator[Case]:

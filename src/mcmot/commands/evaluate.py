@@ -37,11 +37,12 @@ def evaluate(tracks: Table | Tracks, *, labels: Table, engine: str = "mcmot", ad
 
 
 def scored_boxes(tracks: Table, labels: Table) -> tuple[Boxes, Boxes, Frames | None]:
-    """The tracks outside the labels' ignored regions, the labels, and any frames table."""
+    """The tracked boxes that count under the labels' rules, the labels, and any frames table."""
     boxes, frames = read_tracks(tracks)
-    truth = read_truth(labels, frames=frames)
-    check_labels(boxes, truth.boxes, frames, labels_name(labels))
-    return truth.scored(boxes), truth.boxes, frames
+    truth = read_truth(labels, frames=frames, tracks=boxes)
+    scored = truth.scored(boxes)
+    check_labels(scored if len(scored) else boxes, truth.boxes, frames, labels_name(labels))
+    return scored, truth.boxes, frames
 
 
 def labels_name(labels: Table) -> str:

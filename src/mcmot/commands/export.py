@@ -12,7 +12,7 @@ from mcmot.formats import Table, aicup, cityflow, cvat, motchallenge, read_track
 from mcmot.formats.delimited import write_csv
 from mcmot.formats.names import file_name
 from mcmot.io.locations import Location, Place
-from mcmot.io.outputs import claim_file, claim_folder
+from mcmot.io.outputs import claim_file, replace_export
 from mcmot.tables.boxes import Boxes
 from mcmot.tables.frames import Frames
 
@@ -65,10 +65,7 @@ def _write(files: dict[str, bytes], out: Location, suffix: str, overwrite: bool)
             raise McmotError(f"{out} names one file, but this export has {len(files)}. Give --out a folder.")
         claim_file(out, overwrite=overwrite).write_bytes(*files.values())
         return out
-    claim_folder(out, files)
-    for name, content in files.items():
-        (out / name).write_bytes(content)
-    return out
+    return replace_export(out, files, suffix, overwrite=overwrite)
 
 
 def _cameras(request: Request) -> Iterator[tuple[str, Boxes, Frames | None]]:

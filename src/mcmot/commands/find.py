@@ -11,7 +11,7 @@ from mcmot.footage.contact_sheet import contact_sheet
 from mcmot.footage.crops import read_crops
 from mcmot.footage.images import read_image
 from mcmot.io.locations import Location, Place
-from mcmot.io.outputs import claim_file, claim_folder
+from mcmot.io.outputs import claim_file, write_own_file
 from mcmot.retrieval.index import index_tracks
 from mcmot.store import FeatureSet, open_features
 from mcmot.tracks.folder import Tracks
@@ -89,8 +89,11 @@ def find(
         return Matches(matches, None)
     pictures = [*([] if crop is None else [crop]), *(crops[n] for n in range(len(shown)))]
     captions = [["Sought", "the given crop" if id is None else f"id {id}"], *_captions(matches[:SHEET_TRACKS])]
-    file = file or claim_folder(folder.folder, [SHEET_FILE]) / SHEET_FILE
-    file.write_bytes(contact_sheet(list(zip(pictures, captions, strict=True)), _IMAGE_FORMATS[file.suffix]))
+    suffix = (file or Location(SHEET_FILE)).suffix
+    sheet = contact_sheet(list(zip(pictures, captions, strict=True)), _IMAGE_FORMATS[suffix])
+    if file is None:
+        return Matches(matches, write_own_file(folder.folder, SHEET_FILE, sheet))
+    file.write_bytes(sheet)
     return Matches(matches, file)
 
 

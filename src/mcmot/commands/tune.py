@@ -72,8 +72,7 @@ def tune(
     record = METHODS[start.method]
     if workers and named_cluster(address) is None and not ray_is_running():
         workers = min(workers, os.cpu_count() or 1)
-    tables = [table for segment in recordings for table in (segment.labels, segment.ignored) if table is not None]
-    inputs = digest(feature_set.sources, [digest(own.camera.tolist(), own.frame, own.xywh, own.id) for own in tables])
+    inputs = digest(feature_set.sources, [segment.truth.key() for segment in recordings])
     resources = Resources(folder, inputs, budget_seconds, workers, seed, address)
     with Search(recordings, start, searched, record.folds, feature_set.embedder, resources) as search:
         if left_out:
@@ -137,7 +136,7 @@ def _labelled_recordings(features: FeatureSet, labels: Table) -> tuple[list[Labe
     boxes, frames = Boxes.concat([view.boxes for view in views]), Frames.concat([view.frames for view in views])
     marked = read_truth(labels, frames=frames)
     truth = marked.boxes
-    check_labels(boxes, truth, frames, labels_name(labels))
+    check_labels(marked.scored(boxes), truth, frames, labels_name(labels))
     if (match_boxes(boxes, truth).box_of_label < 0).all():
         raise McmotError(
             f"{labels_name(labels)} has no box that overlaps one of the store's, so no setting could score. "
@@ -145,8 +144,7 @@ def _labelled_recordings(features: FeatureSet, labels: Table) -> tuple[list[Labe
         )
     labelled = truth.camera_rows()
     names = dict.fromkeys(view.recording for view in views if (view.recording, view.camera) in labelled)
-    segments = [
-        whole_segment(features.read(name), truth.take(truth.recording == name), marked.ignored) for name in names
-    ]
+    truths = {name: marked.of_recording(name) for name in names}
+    segments = [whole_segment(features.read(name), own.boxes, own.scopes) for name, own in truths.items()]
     left_out = [(view.recording, view.camera) for view in views if (view.recording, view.camera) not in labelled]
     return [segment for segment in segments if len(segment.labels)], left_out

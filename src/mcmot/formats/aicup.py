@@ -13,16 +13,16 @@ from mcmot.tables.boxes import Boxes, arrow_column
 from mcmot.tables.frames import Frames
 
 
-def is_submission(part: TableFile, setting: Setting) -> bool:
+def is_submission(file: TableFile, setting: Setting) -> bool:
     """Whether a MOTChallenge file is named after a recording of several cameras."""
-    name, camera = part.hints
+    name, camera = file.hints
     cameras = setting.cameras_of(name)
     return name == camera and setting.camera is None and len(cameras) > 1 and name not in cameras
 
 
-def split_cameras(part: TableFile, frames: Frames) -> TableFile:
+def split_cameras(file: TableFile, frames: Frames) -> TableFile:
     """Give each row the camera and the frame that its running number stands for."""
-    cells, name = part.cells, part.hints[0]
+    cells, name = file.cells, file.hints[0]
     rows = np.concatenate([rows for (recording, _), rows in frames.camera_rows().items() if recording == name])
     number = cells.whole_numbers("frame")
     cause = f"the cameras of {name} have frames 1 to {len(rows)} between them."
@@ -30,7 +30,7 @@ def split_cameras(part: TableFile, frames: Frames) -> TableFile:
     shown = frames.take(rows[number - 1])
     table = cells.table.drop_columns("frame").append_column("frame", arrow_column(shown.frame))
     table = table.append_column("camera", arrow_column(shown.camera))
-    return replace(part, cells=cells.with_exact_names(table))
+    return TableFile(cells.with_exact_names(table), file.hints)
 
 
 def texts(boxes: Boxes, frames: Frames | None, length: int | None) -> Iterator[tuple[str, bytes]]:

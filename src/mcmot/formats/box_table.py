@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,13 +11,17 @@ import pyarrow.compute as pc
 
 from mcmot.errors import McmotError
 from mcmot.formats.cells import Cells, plain_headers
-from mcmot.formats.naming import Names
+from mcmot.formats.naming import Names, Role
+from mcmot.formats.scope import Scope
 from mcmot.tables.boxes import Boxes
 from mcmot.tables.columns import repeated_text
 from mcmot.tables.limits import MAX_FRAME_BOXES
 
 MAX_FRAME = 1_000_000_000
 MAX_PIXELS = 1_000_000
+NO_ID = -1  # how trackers and MOTChallenge mark a box that is in no track
+# A top score above 1 but below this is more likely a margin or a logit than a percentage.
+_LEAST_TOP_PERCENT = 10
 
 REQUIRED = frozenset({"frame", "x", "y"})
 _SPELLINGS = {
@@ -38,9 +41,6 @@ _SPELLINGS = {
 ALIASES = {alias: name for name, aliases in _SPELLINGS.items() for alias in aliases.split()}
 NO_IDS = "has no ids. Labels and tracks need an `id` column that names each vehicle."
 
-# What becomes of an id that is in a frame twice. All but "allow" need ids.
-Repeats = Literal["allow", "keep", "refuse", "drop"]
-
 log = logging.getLogger(__name__)
 
 
@@ -50,7 +50,7 @@ class TableFile:
 
     cells: Cells
     hints: Names
-    ignored: np.ndarray | None = None  # (M, 5): frame (0 for all) and x, y, w, h of regions that are not scored
+    scope: Scope | None = None
 
 
 def typed_cells(table: pa.Table | pd.DataFrame, origin: str) -> Cells:
@@ -65,7 +65,7 @@ def typed_cells(table: pa.Table | pd.DataFrame, origin: str) -> Cells:
     return Cells(table, origin, lambda row: f"row {row + 1}")
 
 
-def checked_boxes(cells: Cells, *, need_ids: bool) -> Boxes:
+def checked_boxes(cells: Cells, role: Role) -> Boxes:
     """One box a row. A missing recording or camera column is filled with "", for the caller to name."""
     recording, camera = (
         cells.names(name) if cells.filled(name) else repeated_text("", len(cells)) for name in ("recording", "camera")
@@ -76,9 +76,9 @@ def checked_boxes(cells: Cells, *, need_ids: bool) -> Boxes:
         frame=_frames(cells),
         xywh=_places(cells),
         time=cells.numbers("time") if cells.filled("time") else None,
-        score=cells.numbers("score") if cells.filled("score") else None,
+        score=_scores(cells, camera, role) if cells.filled("score") else None,
         label=cells.names("label", optional=True) if cells.filled("label") else None,
-        id=_ids(cells, need_ids),
+        id=_ids(cells, role),
         embedding=cells.vectors("embedding") if cells.filled("embedding") else None,
         filled=_flags(cells, "filled") if cells.filled("filled") else None,
         link_probability=cells.numbers("link_probability", optional=True) if "link_probability" in cells else None,
@@ -114,9 +114,29 @@ def _places(cells: Cells) -> np.ndarray:
     return xywh
 
 
-def _ids(cells: Cells, needed: bool) -> np.ndarray | None:
-    ids = cells.whole_numbers("id") if cells.filled("id") else None
-    if ids is not None and len(ids) and (ids == -1).all():  # How MOTChallenge writes detections.
+def _scores(cells: Cells, camera: pd.Categorical, role: Role) -> np.ndarray | None:
+    """From 0 to 1. Only boxes that are yet to be tracked need that, so others may keep a scale of their own."""
+    score = cells.fractions("score")
+    if len(score) and (score == -1).all():
+        return None
+    if len(score) and score.min() >= 0 and _LEAST_TOP_PERCENT < score.max() <= 100:
+        in_fractions = np.bincount(camera.codes, score > 1)[camera.codes] == 0
+        if np.median(score) > 1 and not in_fractions.any():
+            return (score / 100).round(12)
+    if role == "boxes":
+        cause = "scores run from 0 to 1, or else are all in percent. Scale them, or remove the column."
+        cells.refuse((score < 0) | (score > 1 + 1e-6), "score", cause)
+    return score
+
+
+def _ids(cells: Cells, role: Role) -> np.ndarray | None:
+    """An empty cell is no id, except in labels, where it is more likely a slip."""
+    ids, needed = None, role != "boxes"
+    if cells.filled("id"):
+        given = np.ones(len(cells), bool) if role == "labels" else ~cells.blank("id")
+        ids = np.full(len(cells), NO_ID)
+        ids[given] = cells.keep(given).whole_numbers("id")
+    if ids is not None and len(ids) and (ids == NO_ID).all():
         ids = None
     for rival in _SPELLINGS["id"].split() if needed and ids is not None else ():
         repeats = cells.filled(rival) and len(cells.names(rival, optional=True).categories) < len(cells)
@@ -134,9 +154,9 @@ def _flags(cells: Cells, name: str) -> np.ndarray:
     return index % 2 == 1
 
 
-def check_repeats(boxes: Boxes, where: Callable[[int], str], repeats: Repeats) -> Boxes:
-    """Deal with an id that is in one frame twice. `where` names a row."""
-    if boxes.id is None or repeats in ("allow", "keep"):
+def check_repeats(boxes: Boxes, where: Callable[[int], str], role: Role) -> Boxes:
+    """An id that is in one frame twice is refused in tracks, and keeps its first row in labels. `where` names a row."""
+    if boxes.id is None or role == "boxes":
         return boxes
     camera = boxes.recording.codes.astype(np.int64) * len(boxes.camera.categories) + boxes.camera.codes
     frame = pd.factorize(camera * (MAX_FRAME + 1) + boxes.frame)[0]
@@ -144,13 +164,13 @@ def check_repeats(boxes: Boxes, where: Callable[[int], str], repeats: Repeats) -
         row = int((frame == crowded.argmax()).argmax())
         raise McmotError(f"{where(row)}: frame {boxes.frame[row]} is past the limit of {MAX_FRAME_BOXES:,} boxes.")
     vehicle, vehicles = pd.factorize(boxes.id)
-    pair = frame * len(vehicles) + vehicle
+    pair = np.where(boxes.id == NO_ID, -1 - np.arange(len(boxes)), frame * len(vehicles) + vehicle)
     if np.diff(np.sort(pair)).all():
         return boxes
     repeated = pd.Index(pair).duplicated()
     row = int(repeated.argmax())
     fault = f"{where(row)}: id {boxes.id[row]} is in frame {boxes.frame[row]} twice."
-    if repeats == "refuse":
+    if role == "tracks":
         raise McmotError(f"{fault} A track has one box a frame: remove one, or give it another id.")
     log.warning("%s Each id keeps its first row in a frame, which leaves out %d.", fault, repeated.sum())
     return boxes.take(~repeated)

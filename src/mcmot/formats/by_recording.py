@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from mcmot.formats.box_table import ALIASES, REQUIRED, check_repeats, checked_boxes, typed_cells
 from mcmot.formats.cells import Cells
+from mcmot.formats.classes import vehicles_only
 from mcmot.formats.delimited import parse_text_table
 from mcmot.formats.reading import Table, read_truth
 from mcmot.formats.truth import Truth
@@ -35,13 +36,13 @@ def truth_by_recording(labels: Table, tracks: Tracks) -> Iterator[Readers]:
     file = None if isinstance(labels, pd.DataFrame | Boxes | Tracks) else Location.of(labels)
     if file is None or not _can_stream(file):
         whole = read_truth(labels, frames=tracks.frames)
-        yield {name: partial(_share, whole, name) for name in whole.boxes.recording.unique()}
+        yield {name: partial(whole.of_recording, name) for name in whole.boxes.recording.unique()}
         return
     with TemporaryDirectory(prefix="mcmot-labels-") as scratch:
         spilled, numbers = defaultdict(list), count()
         for cells in _pieces(file):
-            boxes = checked_boxes(cells, need_ids=True)
-            bare = Boxes(boxes.recording, boxes.camera, boxes.frame, boxes.xywh, id=boxes.id)
+            boxes = checked_boxes(cells, "labels")
+            bare = Boxes(boxes.recording, boxes.camera, boxes.frame, boxes.xywh, label=boxes.label, id=boxes.id)
             for code in np.unique(bare.recording.codes):
                 spill = Location.of(scratch) / f"{next(numbers)}.parquet"
                 spill.write_parquet(bare.take(bare.recording.codes == code).to_arrow())
@@ -49,13 +50,10 @@ def truth_by_recording(labels: Table, tracks: Tracks) -> Iterator[Readers]:
         yield {name: partial(_gathered, own, f"{file}, recording {name}") for name, own in spilled.items()}
 
 
-def _share(whole: Truth, name: str) -> Truth:
-    return Truth(whole.boxes.take(whole.boxes.recording == name), whole.ignored)
-
-
 def _gathered(spills: list[Location], origin: str) -> Truth:
-    boxes = Boxes.from_arrow(pa.concat_tables([spill.read_parquet() for spill in spills]))
-    return Truth(check_repeats(boxes, lambda row: f"{origin}, camera {boxes.camera[row]}", "drop"))
+    boxes = Boxes.concat([Boxes.from_arrow(spill.read_parquet()) for spill in spills])
+    single = check_repeats(boxes, lambda row: f"{origin}, camera {boxes.camera[row]}", "labels")
+    return vehicles_only(Truth(single), origin)
 
 
 def _can_stream(file: Location) -> bool:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mcmot.errors import McmotError
-from mcmot.tables.boxes import vectors_from_arrow
+from mcmot.tables.boxes import BOX, vectors_from_arrow
 from mcmot.tables.columns import text_column
 
 # "1,234" and "1.234" match neither: their mark may group thousands.
@@ -58,6 +58,11 @@ class Cells:
             return self
         return replace(self, table=self.table.filter(rows), locate=lambda n: self.locate(int(np.flatnonzero(rows)[n])))
 
+    def with_column(self, name: str, column: pa.Array | pa.ChunkedArray) -> "Cells":
+        """The same rows with one column added or replaced."""
+        table = self.table.drop_columns(name) if name in self else self.table
+        return replace(self, table=table.append_column(name, column))
+
     def with_exact_names(self, table: pa.Table) -> "Cells":
         """The same rows in a table whose names are to be taken as they stand."""
         return Cells(table, self.origin, self.locate)
@@ -97,6 +102,18 @@ class Cells:
         self.refuse(values != np.rint(values), name, "it must be a whole number.")
         self.refuse(np.abs(values) >= 2**53, name, "it is too large to be read exactly.")
         return values.astype(np.int64)
+
+    def placed(self) -> np.ndarray:
+        """(N, 5): the columns frame, x, y, w and h."""
+        return np.column_stack([self.numbers(name) for name in ("frame", *BOX)])
+
+    def fractions(self, name: str) -> np.ndarray:
+        """`numbers`, where "85%" is 0.85."""
+        column = self._column(name)
+        if not _is_text(column) or not pc.any(percent := pc.match_substring(column, "%")).as_py():
+            return self.numbers(name)
+        values = self.with_column(name, pc.utf8_rtrim(column, "% \N{NO-BREAK SPACE}")).numbers(name)
+        return np.where(np.asarray(percent), (values / 100).round(12), values)
 
     def names(self, name: str, *, optional: bool = False) -> pd.Categorical:
         """A text column; numbers become their digits. Only an `optional` one may have empty cells."""

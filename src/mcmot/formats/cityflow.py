@@ -1,4 +1,4 @@
-"""The CityFlow (AI City Challenge) submission: `camera id frame x y w h -1 -1` in whole numbers."""
+"""CityFlow (the AI City Challenge): its scoring rules, and its submission, `camera id frame x y w h -1 -1`."""
 
 import logging
 import re
@@ -6,16 +6,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
+from mcmot.errors import McmotError
 from mcmot.formats.box_table import TableFile
 from mcmot.formats.cells import Cells
 from mcmot.formats.delimited import headerless_text
 from mcmot.formats.naming import Names, Setting
+from mcmot.formats.scope import Scope
+from mcmot.io.locations import Location
 from mcmot.tables.boxes import BOX, Boxes
 from mcmot.tables.frames import Frames
 
 COLUMNS = ("camera", "id", "frame", *BOX, "column 8", "column 9")
+ROI_FILE = "roi.jpg"
+
+_MIN_TELLING_ROWS = 20
+_CAMERA_FOLDER = re.compile(r"/S\d\d/c\d{3}\Z")
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +31,12 @@ log = logging.getLogger(__name__)
 def fits(cells: Cells) -> bool:
     """Nine columns of which the seventh is a height. MOTChallenge has a flag or a confidence there."""
     names = cells.table.column_names
-    return len(names) == len(COLUMNS) and len(cells) > 0 and np.median(cells.numbers(names[6])) > 1
+    if len(names) != len(COLUMNS) or not len(cells) or np.median(cells.numbers(names[6])) <= 1:
+        return False
+    # A confidence in percent is as large, but MOTChallenge has an id once in a frame, or no ids.
+    first, second = (cells.numbers(name) for name in names[:2])
+    is_unique = len(cells) >= _MIN_TELLING_ROWS and not pd.MultiIndex.from_arrays([first, second]).has_duplicates
+    return not (is_unique or (second == -1).all())
 
 
 def camera_numbers(cameras: Sequence[str]) -> dict[str, int]:
@@ -32,14 +45,44 @@ def camera_numbers(cameras: Sequence[str]) -> dict[str, int]:
     return own if len({*own.values()}) == len(cameras) else {name: n for n, name in enumerate(cameras, 1)}
 
 
-def read_rows(cells: Cells, hints: Names, setting: Setting) -> TableFile:
+def read_rows(cells: Cells, file: Location, hints: Names, setting: Setting) -> list[TableFile]:
     """Cameras get back their names where the frames table has them."""
     cells = replace(cells, table=cells.table.rename_columns(COLUMNS))
     known = setting.cameras_of(setting.recording or hints[0]) or [*dict.fromkeys(own for _, own in setting.cameras)]
     names = {number: name for name, number in camera_numbers(known).items()}
     numbers, rows = np.unique(cells.whole_numbers("camera"), return_inverse=True)
     camera = pa.array([names.get(number, str(number)) for number in numbers.tolist()]).take(rows)
-    return TableFile(cells.with_exact_names(cells.table.set_column(0, "camera", camera)), hints)
+    cells = cells.with_exact_names(cells.table.set_column(0, "camera", camera))
+    if setting.role != "labels" or pd.Series(rows).groupby(cells.whole_numbers("id")).nunique().min() < 2:
+        return [TableFile(cells, hints)]
+    # Every vehicle passes two cameras, as in the evaluation kit's truth. The kit keeps the regions in ROIs/.
+    masks = {own.parent.name: own for own in (file.parent / "ROIs").entries(recursive=True) if own.name == ROI_FILE}
+    return [
+        TableFile(cells.keep(rows == n), hints, Scope(interest=_region(masks.get(f"c{number:03}")), multi_camera=True))
+        for n, number in enumerate(numbers)
+    ]
+
+
+def with_rules(table: TableFile, file: Location) -> TableFile:
+    """A camera's `gt/gt.txt` under CityFlow's rules, if it lies in a folder such as `S01/c001` or beside a roi.jpg."""
+    folder = file.parent.parent
+    mask = folder / ROI_FILE if (folder / ROI_FILE).exists() else None
+    if mask is None and not _CAMERA_FOLDER.search(folder.path):
+        return table
+    return replace(table, scope=replace(table.scope or Scope(), interest=_region(mask), multi_camera=True))
+
+
+def _region(mask: Location | None) -> np.ndarray | None:
+    """(H, W) the white pixels."""
+    from PIL import Image
+
+    if mask is None:
+        return None
+    try:
+        with mask.open() as stream, Image.open(stream) as picture:
+            return np.asarray(picture.convert("L")) == 255
+    except (OSError, Image.DecompressionBombError) as error:
+        raise McmotError(f"{mask} should show the camera's region of interest, but it is no readable image.") from error
 
 
 def texts(boxes: Boxes, frames: Frames | None) -> Iterator[tuple[str, bytes]]:

@@ -1,16 +1,19 @@
 """CVAT for video 1.1: one XML file a camera, whose frames count from 0."""
 
 import re
-from dataclasses import replace
+from itertools import pairwise
 from xml.etree.ElementTree import Element
 from xml.sax.saxutils import escape
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mcmot.errors import McmotError
-from mcmot.formats.box_table import TableFile
+from mcmot.formats.box_table import MAX_FRAME, TableFile
+from mcmot.formats.delimited import fixed_point
 from mcmot.formats.naming import Names
+from mcmot.formats.scope import Scope
 from mcmot.formats.xml_tree import Row, element_cells
 from mcmot.io.locations import Location
 from mcmot.tables.boxes import Boxes
@@ -21,22 +24,24 @@ ROOT = "annotations"
 ID_ATTRIBUTE = "vehicle_id"
 DEFAULT_LABEL = "vehicle"
 
+_RANGE_TAGS = ("start_frame", "stop_frame", "frame_filter")
 _COLUMNS = {"x": "xtl", "y": "ytl", "x2": "xbr", "y2": "ybr"} | {
     key: key for key in ("frame", "id", "label", "rotation")
 }
+_HEAD = f'<?xml version="1.0" encoding="utf-8"?>\n<{ROOT}>\n  <version>1.1</version>\n'
 _LABEL = (
     "<label><name>{}</name><type>rectangle</type><attributes><attribute>"
     f"<name>{ID_ATTRIBUTE}</name><mutable>False</mutable><input_type>text</input_type>"
     "<default_value></default_value><values></values></attribute></attributes></label>"
 )
 _BOX = (
-    '    <box frame="{}" outside="{}" occluded="0" keyframe="1" xtl="{:.2f}" ytl="{:.2f}" xbr="{:.2f}" ybr="{:.2f}"'
-    f' z_order="0"><attribute name="{ID_ATTRIBUTE}">{{}}</attribute></box>'
+    '    <box frame="{}" outside="{}" occluded="0" keyframe="1" xtl="{}" ytl="{}" xbr="{}" ybr="{}"'
+    f' z_order="0"><attribute name="{ID_ATTRIBUTE}">{{}}</attribute></box>\n'
 )
 
 
 def read_tree(root: Element, file: Location, hints: Names) -> TableFile:
-    """The visible boxes of every track."""
+    """The visible boxes of every track, and the frames that the task holds."""
     tracks = root.findall("track")
     if root.find("image") is not None or len({track.get("task_id") for track in tracks}) > 1:
         raise McmotError(f'{file} holds images or several tasks. Export each task as "CVAT for video 1.1".')
@@ -49,10 +54,22 @@ def read_tree(root: Element, file: Location, hints: Names) -> TableFile:
     cells.refuse(np.nan_to_num(cells.numbers("rotation", optional=True)) != 0, "rotation", "boxes must be upright.")
     frame = cells.whole_numbers("frame")
     cells.refuse(frame < 0, "frame", "CVAT's frames count from 0.")
-    cells = replace(cells, table=cells.table.drop_columns("frame").append_column("frame", pa.array(frame + 1)))
+    scope = Scope(frames=_task_frames(root, file))
+    cells.refuse(~scope.holds(frame + 1), "frame", "the task's start_frame, stop_frame and step leave that frame out.")
     if file.stem == ROOT and (video := Location(root.findtext("meta//source", "").strip()).stem):
         hints = (video, video)
-    return TableFile(cells, hints)
+    return TableFile(cells.with_column("frame", pa.array(frame + 1)), hints, scope)
+
+
+def _task_frames(root: Element, file: Location) -> range | None:
+    """The frames, from 1, that the task or the job shows to its labellers."""
+    start, stop, rule = (root.findtext(f"meta//{tag}", "").strip() for tag in _RANGE_TAGS)
+    if not (start or stop or rule):
+        return None
+    numbers = re.fullmatch(r"(\d{0,10}) (\d{0,10}) (?:step\s*=\s*([1-9]\d{0,9}))?", f"{start} {stop} {rule}")
+    if numbers is None:
+        raise McmotError(f"{file}: start_frame and stop_frame must be whole numbers, and frame_filter like step=10.")
+    return range(int(start or 0) + 1, int(stop or MAX_FRAME) + 2, int(numbers[3] or 1))
 
 
 def text(boxes: Boxes, name: str, frames: Frames | None) -> bytes:
@@ -63,32 +80,47 @@ def text(boxes: Boxes, name: str, frames: Frames | None) -> bytes:
     else:
         step = np.searchsorted(frames.frame, boxes.frame)
     last = int((boxes if frames is None else frames).frame.max(initial=1))
-    starts = np.flatnonzero(np.diff(boxes.ids, prepend=boxes.ids[:1] - 1))
-    run_ends = np.append((np.diff(boxes.ids) != 0) | (np.diff(step) != 1), True)[: len(boxes)] & (boxes.frame < last)
-    corners = np.hstack([boxes.xywh[:, :2], boxes.xywh[:, :2] + np.maximum(boxes.xywh[:, 2:], 0.02)]).tolist()
-    frame, ids = boxes.frame.tolist(), boxes.ids.tolist()
-    lines, labels = [], set()
-    for number, (start, stop) in enumerate(zip(starts, [*starts[1:], len(boxes)], strict=False)):
-        labels.add(label := _escaped(_commonest_label(boxes, slice(start, stop))))
-        lines.append(f'  <track id="{number}" label="{label}" source="auto">')
-        for row in range(start, stop):
-            lines.append(_BOX.format(frame[row] - 1, 0, *corners[row], ids[row]))
-            if run_ends[row]:
-                lines.append(_BOX.format(frame[row], 1, *corners[row], ids[row]))
-        lines.append("  </track>")
+    begins = np.diff(boxes.ids, prepend=boxes.ids[:1] - 1) != 0
+    run_ends = np.append(begins[1:] | (np.diff(step) != 1), True)[: len(boxes)] & (boxes.frame < last)
+    labels = [_escaped(label) for label in _commonest_labels(boxes, np.cumsum(begins) - 1)]
     task = (
         f"<name>{_escaped(name)}</name><size>{last}</size><mode>interpolation</mode><start_frame>0</start_frame>"
-        f"<stop_frame>{last - 1}</stop_frame><labels>{''.join(map(_LABEL.format, sorted(labels)))}</labels>"
+        f"<stop_frame>{last - 1}</stop_frame><labels>{''.join(map(_LABEL.format, sorted({*labels})))}</labels>"
     )
-    head = ['<?xml version="1.0" encoding="utf-8"?>', f"<{ROOT}>", "  <version>1.1</version>"]
-    return "\n".join([*head, f"  <meta><task>{task}</task></meta>", *lines, f"</{ROOT}>\n"]).encode()
+    lines, starts = _box_lines(boxes, run_ends)
+    pieces = [f"{_HEAD}  <meta><task>{task}</task></meta>\n".encode()]
+    bounds = starts[np.append(np.flatnonzero(begins), len(boxes))].tolist()
+    for number, (label, (start, stop)) in enumerate(zip(labels, pairwise(bounds), strict=True)):
+        pieces += [
+            f'  <track id="{number}" label="{label}" source="auto">\n'.encode(),
+            lines[start:stop],
+            b"  </track>\n",
+        ]
+    return b"".join([*pieces, f"</{ROOT}>\n".encode()])
 
 
-def _commonest_label(boxes: Boxes, rows: slice) -> str:
-    if boxes.label is None:
-        return DEFAULT_LABEL
-    code = int(np.bincount(boxes.label.codes[rows].astype(np.int64) + 1).argmax())
-    return boxes.label.categories[code - 1] if code else DEFAULT_LABEL
+def _box_lines(boxes: Boxes, run_ends: np.ndarray) -> tuple[bytes, np.ndarray]:
+    """Every box's line, then one marked `outside` where a run ends; and the (N + 1,) offsets at which boxes begin."""
+    if not len(boxes):
+        return b"", np.zeros(1, np.int64)
+    row = np.repeat(np.arange(len(boxes)), 1 + run_ends)
+    outside = (np.diff(row, prepend=-1) == 0).astype(np.int64)
+    near = boxes.xywh[row, :2]
+    corners = [fixed_point(values, 2) for values in (*near.T, *(near + np.maximum(boxes.xywh[row, 2:], 0.02)).T)]
+    values = [pa.array(boxes.frame[row] - 1 + outside), pa.array(outside), *corners, pa.array(boxes.ids[row])]
+    words = [pa.scalar(text, pa.large_string()) for text in (*_BOX.split("{}"), "")]
+    filled = [part for word, column in zip(words, values, strict=False) for part in (word, column.cast(word.type))]
+    _, offsets, data = pc.binary_join_element_wise(*filled, *words[-2:]).buffers()
+    starts = np.frombuffer(offsets, np.int64)[np.append(np.flatnonzero(outside == 0), len(row))]
+    return data.to_pybytes(), starts
+
+
+def _commonest_labels(boxes: Boxes, track: np.ndarray) -> list[str]:
+    """For each track, numbered from 0."""
+    names = [DEFAULT_LABEL, *(() if boxes.label is None else boxes.label.categories)]
+    code = 0 if boxes.label is None else boxes.label.codes + np.int64(1)
+    votes = np.bincount(track * len(names) + code, minlength=(track.max(initial=-1) + 1) * len(names))
+    return [names[winner] for winner in votes.reshape(-1, len(names)).argmax(axis=1)]
 
 
 def _escaped(name: str) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from mcmot.formats.box_table import TableFile
 from mcmot.formats.naming import Names
+from mcmot.formats.scope import Scope
 from mcmot.formats.xml_tree import Row, element_cells
 from mcmot.io.locations import Location
 from mcmot.tables.boxes import BOX
@@ -24,4 +25,5 @@ def read_tree(root: Element, file: Location, hints: Names) -> TableFile:
     cells = element_cells(file, rows, {"frame": "num", "id": "id", **_PLACE, "label": "vehicle_type"})
     regions = element_cells(file, [(box, box.attrib) for box in root.iterfind("ignored_region/box")], _PLACE)
     name = root.get("name") or hints[1]
-    return TableFile(cells, (name, name), np.column_stack([np.zeros(len(regions)), *map(regions.numbers, BOX)]))
+    scope = Scope(regions=np.column_stack([np.zeros(len(regions)), *map(regions.numbers, BOX)]))
+    return TableFile(cells, (name, name), scope)

@@ -3,6 +3,7 @@
 from collections.abc import Set
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from mcmot.tables.columns import text_column
 from mcmot.tables.frames import Frames
 
 Names = tuple[str, str]  # recording and camera
+Role = Literal["boxes", "tracks", "labels"]  # what a file is read as; tracks and labels need ids
 
 
 @dataclass(frozen=True)
@@ -23,11 +25,14 @@ class Setting:
     frame_size: tuple[int, int] | None = None
     recording: str | None = None
     camera: str | None = None
+    tracks: Boxes | None = None  # a bare table, whose cameras stand in for those of `frames`
+    role: Role = "boxes"
 
     @cached_property
     def cameras(self) -> dict[Names, np.ndarray]:
-        """The rows of `frames` for each (recording, camera)."""
-        return {} if self.frames is None else self.frames.camera_rows()
+        """The rows of `frames`, or else of `tracks`, for each (recording, camera)."""
+        known = self.tracks if self.frames is None else self.frames
+        return {} if known is None else known.camera_rows()
 
     def cameras_of(self, recording: str) -> list[str]:
         return [camera for own, camera in self.cameras if own == recording]

@@ -8,25 +8,24 @@ import numpy as np
 import pyarrow as pa
 
 from mcmot.errors import McmotError
-from mcmot.formats.box_table import MAX_FRAME, TableFile
+from mcmot.formats.box_table import TableFile
 from mcmot.formats.cells import Cells
 from mcmot.formats.delimited import decoded
+from mcmot.formats.image_names import NO_CAMERA, NUMBERED, frame_numbers
 from mcmot.formats.naming import Names, Setting
 from mcmot.io.locations import Location
 from mcmot.tables.boxes import BOX
 
 CLASS_FILES = ("classes.txt", "obj.names")
 
-_NUMBERED = re.compile(r"(?P<prefix>.*?)[_ -]?(?P<number>[0-9]{1,18})", re.DOTALL)
 _LINE = re.compile(r"\s*\d+(\.0*)?(\s+-?([01]?\.\d+|[01]|[\d.]+e-\d+)){4}(\s+\S+){0,2}\s*")
-_NO_CAMERA = ("", "frame", "img", "image")
 _NO_RECORDING = ("labels", "obj_train_data")
 _IMAGES = (".jpg", ".jpeg", ".png", ".JPG", ".JPEG", ".PNG")
 
 
 def label_files(files: Sequence[Location]) -> list[Location]:
     """The numbered text files, if the first that holds anything is YOLO text."""
-    numbered = [file for file in files if file.suffix == ".txt" and _NUMBERED.fullmatch(file.stem)]
+    numbered = [file for file in files if file.suffix == ".txt" and NUMBERED.fullmatch(file.stem)]
     for file in numbered:
         with file.open() as stream:
             head = stream.read(1024).decode("utf-8-sig", errors="replace").strip()
@@ -36,10 +35,10 @@ def label_files(files: Sequence[Location]) -> list[Location]:
 
 
 def read_files(files: Sequence[Location], root: Location, setting: Setting) -> list[TableFile]:
-    """One part a camera."""
+    """One table a camera."""
     cameras: dict[Names, dict[int, Location]] = {}
     for file in files:
-        name = _NUMBERED.fullmatch(file.stem)
+        name = NUMBERED.fullmatch(file.stem)
         assert name is not None
         numbered = cameras.setdefault(_hints(file, name["prefix"], root), {})
         if (other := numbered.setdefault(int(name["number"]), file)) != file:
@@ -54,7 +53,7 @@ def read_files(files: Sequence[Location], root: Location, setting: Setting) -> l
 def _hints(file: Location, prefix: str, root: Location) -> Names:
     """`<recording>/<camera>_<frame>.txt`, or `<recording>/<camera>/<frame>.txt`."""
     folder = file.parent
-    if prefix.lower() not in _NO_CAMERA:
+    if prefix.lower() not in NO_CAMERA:
         return prefix if folder.name in _NO_RECORDING else folder.name, prefix
     folder = folder.parent if folder.name in _NO_RECORDING else folder
     inside = len(folder.parent.path) >= len(root.path) and folder.parent.name not in _NO_RECORDING
@@ -66,7 +65,8 @@ def _lines(file: Location) -> list[str]:
 
 
 def _camera(files: Mapping[int, Location], names: Names, setting: Setting, classes: list[str] | None) -> TableFile:
-    frame_of = _frame_numbers(files, names, setting)
+    stems = {number: file.stem for number, file in files.items()}
+    frame_of = {files[n]: frame for n, frame in frame_numbers(stems, names, setting, from_zero=0 in files).items()}
     rows = [
         (file, line, values)
         for _, file in sorted(files.items())
@@ -95,17 +95,6 @@ def _camera(files: Mapping[int, Location], names: Names, setting: Setting, class
         table["label"] = pa.array([name.strip() for name in classes], pa.string()).take(number)
     table |= {"recording": pa.repeat(names[0], len(rows)), "camera": pa.repeat(names[1], len(rows))}
     return TableFile(replace(cells, table=pa.table({**table, "frame": frame})), names)
-
-
-def _frame_numbers(files: Mapping[int, Location], names: Names, setting: Setting) -> dict[Location, int]:
-    """The frame that the image of the same name has, else the file's number, plus 1 if those begin at 0."""
-    known = {}
-    if setting.frames is not None and (rows := setting.cameras.get(names)) is not None:
-        own = setting.frames.take(rows)
-        known = {Location(source).stem: frame for source, frame in zip(own.source, own.frame.tolist(), strict=True)}
-    shifts = (known[file.stem] - number for number, file in files.items() if file.stem in known)
-    shift = next(shifts, int(0 in files))
-    return {file: known.get(file.stem, min(number + shift, MAX_FRAME + 1)) for number, file in files.items()}
 
 
 def _sizes(frame: np.ndarray, file: Location, names: Names, setting: Setting) -> np.ndarray:

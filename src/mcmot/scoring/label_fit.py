@@ -1,7 +1,7 @@
 """Whether labels belong to the boxes that they are to score, and the likely cause where they do not."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -33,6 +33,9 @@ def check_labels(boxes: Boxes, labels: Boxes, frames: Frames | None, origin: str
     shared = [key for key in label_rows if key in seen]
     if not shared:
         raise McmotError(f"{origin} names no camera of this footage. {_naming_cause(label_rows, seen)}")
+    fate = "count as missed" if frames is None else "are not scored"
+    theirs, ours = ([f"{camera} of {recording}" for recording, camera in keys] for keys in (label_rows, seen))
+    check_lacking(theirs, ours, f"{origin} labels camera", fate)
     sample: Sample = []
     for key in sorted(set(shared) & set(box_rows), key=lambda key: (-len(label_rows[key]), key))[:SAMPLED_CAMERAS]:
         own = _earliest(boxes, box_rows[key])
@@ -49,6 +52,25 @@ def check_labels(boxes: Boxes, labels: Boxes, frames: Frames | None, origin: str
             f"{origin} covers only part of the time of camera {camera_list(partly)}. Most boxes there lie before its "
             "first label or after its last, and count as false. Use only the labelled stretch of the footage."
         )
+    if frames is None and sample and (step := _skipping_step(*sample[0][:2])):
+        log.warning(
+            f"The tracks have boxes on one frame in {step}, and {origin} labels those between, which count as missed. "
+            f"To score only the frames that were looked at, `mcmot import` the boxes with --every {step}."
+        )
+
+
+def check_lacking(labelled: Sequence[str], tracked: Sequence[str], opening: str, fate: str) -> None:
+    """Name what has labels but no tracks. Refuse it where a name of the tracks differs in case or spaces alone."""
+
+    def plain(name: str) -> str:
+        return "".join(name.casefold().split())
+
+    known = set(tracked)
+    lacking, spellings = [name for name in labelled if name not in known], {plain(name): name for name in tracked}
+    if twins := [name for name in lacking if plain(name) in spellings]:
+        raise McmotError(f"{opening} {twins[0]}, but the tracks have {spellings[plain(twins[0])]}. Spell them alike.")
+    if lacking:
+        log.warning(f"{opening} {some(lacking)}, which the tracks lack. Those labels {fate}.")
 
 
 def camera_list(cameras: Iterable[tuple[str, str]]) -> str:
@@ -80,6 +102,13 @@ def _earliest(boxes: Boxes, rows: np.ndarray) -> Boxes:
 def _is_partial(box_frame: np.ndarray, label_frame: np.ndarray) -> bool:
     beyond = int(((box_frame < label_frame.min()) | (box_frame > label_frame.max())).sum())
     return beyond >= MIN_UNLABELLED and 2 * beyond > len(box_frame)
+
+
+def _skipping_step(boxes: Boxes, labels: Boxes) -> int:
+    """The step at which a camera's boxes lie, if labels lie in between; else 0."""
+    seen = np.unique(boxes.frame)
+    step = int(np.gcd.reduce(np.diff(seen))) if len(seen) >= MIN_EVIDENCE else 1
+    return step if ((labels.frame - seen[0]) % step).any() else 0
 
 
 def _outside(labels: Boxes, frames: Frames, cameras: list[tuple[np.ndarray, np.ndarray]]) -> str | None:

@@ -8,7 +8,7 @@ from mcmot.config import Config, save_config
 from mcmot.formats.names import file_name
 from mcmot.io.digests import digest
 from mcmot.io.locations import Location
-from mcmot.io.outputs import claim_folder
+from mcmot.io.outputs import claim_folder, seal_files
 from mcmot.search.figures import buffer_size_png, heat_map_png
 from mcmot.search.journal import clear_journals
 from mcmot.search.points import buffer_size_curves, heat_maps, points_table, stage_summary
@@ -34,7 +34,8 @@ def write_results(search: Search, start: Config, has_parts: bool, out: Location)
     files |= {_heat_map_file(own): heat_map_png(own, summary["objective"]) for own in summary["heat_maps"]}
     if summary["buffer_size"]:
         files[BUFFER_FIGURE] = buffer_size_png(summary["buffer_size"], summary["objective"])
-    claim_folder(out, [CONFIG_FILE, POINTS_FILE, SUMMARY_FILE, *search.config.fitted.models, *files])
+    names = [CONFIG_FILE, POINTS_FILE, SUMMARY_FILE, *search.config.fitted.models, *files]
+    claim_folder(out, names)
     save_config(search.config, out / CONFIG_FILE)
     summary["config_digest"] = digest((out / CONFIG_FILE).read_bytes())
     files[SUMMARY_FILE] = json.dumps(summary).encode()
@@ -44,6 +45,7 @@ def write_results(search: Search, start: Config, has_parts: bool, out: Location)
     (out / POINTS_FILE).write_parquet(points_table(search.outcomes))
     for name, content in files.items():
         (out / name).write_bytes(content)
+    seal_files(out, names)
     clear_journals(out)
     return Tuning(out, search.config, json.loads(files[SUMMARY_FILE]))
 

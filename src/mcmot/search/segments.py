@@ -1,14 +1,14 @@
 """Labelled footage, in the pieces that are tuned on or held out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
 
 import numpy as np
 
 from mcmot.config import Config
-from mcmot.formats import Truth
+from mcmot.formats.truth import Scopes, Truth
 from mcmot.scoring.scores import scored_rows
 from mcmot.tables.boxes import Boxes
 from mcmot.tables.frames import Frames
@@ -27,16 +27,25 @@ class LabelledSegment:
     all_views: Sequence[View]  # Cameras without labels too: they take part in linking, as they will in `track`.
     labels: Boxes  # on frames that were looked at
     cameras: frozenset[str]  # those that have labels in this recording
-    ignored: Boxes | None = None  # the regions that the labels leave out
+    scopes: Scopes = field(default_factory=dict)  # what the labels leave out
+
+    @property
+    def truth(self) -> Truth:
+        return Truth(self.labels, self.scopes)
 
     def scored(self, boxes: Boxes) -> Boxes:
         """The boxes that `evaluate` would count."""
-        return Truth(self.labels, self.ignored).scored(boxes)
+        return self.truth.scored(boxes)
 
     @cached_property
     def searched_views(self) -> list[View]:
-        """Every camera without the boxes that do not count. The labels pick those, so no reported score uses these."""
-        return [view.with_boxes(self.scored(view.boxes)) for view in self.all_views]
+        """The labelled frames with the boxes that count. The labels pick those, so no reported score uses these."""
+        views = []
+        for view in self.all_views:
+            labelled = self.truth.labelled((view.recording, view.camera), view.frames.frame)
+            if labelled.any():
+                views.append(replace(view, boxes=self.scored(view.boxes), frames=view.frames.take(labelled)))
+        return views
 
     @cached_property
     def views(self) -> list[View]:
@@ -60,13 +69,12 @@ class Split:
     config: Config
 
 
-def whole_segment(views: Sequence[View], labels: Boxes, ignored: Boxes | None = None) -> LabelledSegment:
+def whole_segment(views: Sequence[View], labels: Boxes, scopes: Scopes | None = None) -> LabelledSegment:
     """One recording, with the labels that `evaluate` would count."""
     name, frames = views[0].recording, Frames.concat([view.frames for view in views])
     cameras = scored_rows(labels.take(slice(0)), labels, frames)[0].get(name, {})
     rows = np.concatenate([np.zeros(0, np.int64), *(true for _, true in cameras.values())])
-    regions = None if ignored is None else ignored.take(ignored.recording == name)
-    return LabelledSegment(name, views, labels.take(rows), frozenset(cameras), regions)
+    return LabelledSegment(name, views, labels.take(rows), frozenset(cameras), scopes or {})
 
 
 def held_out_splits(recordings: Sequence[LabelledSegment], folds: int, config: Config) -> tuple[list[Split], str]:
