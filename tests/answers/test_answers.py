@@ -123,7 +123,7 @@ def test_a_camera_that_misses_some_vehicles_makes_no_short_cut(grid):
     assert links[["from_camera", "to_camera"]].equals(true[["from_camera", "to_camera"]])
 
 
-@pytest.mark.parametrize(("format", "rows"), [("journeys", 6), ("counts", 12), ("od", 3), ("links", 0)])
+@pytest.mark.parametrize(("format", "rows"), [("journeys", 6), ("counts", 6), ("od", 3), ("links", 0)])
 def test_the_exports_keep_names_as_text(boxes, tmp_path, format, rows):
     boxes.to_pandas().to_parquet(tracks := tmp_path / "tracks.parquet")
     with pytest.raises(SystemExit, match="0"):

@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from mcmot.errors import McmotError
+from mcmot.answers.intervals import INTERVAL, VIEW, Intervals, check_interval, check_size
 from mcmot.tables.frames import Frames
 
-MAX_COUNT_ROWS = 5_000_000
 _QUANTILES = {"travel_p10": 0.1, "travel_p50": 0.5, "travel_p90": 0.9}
 _LEAST_VEHICLES = 3
 _LEAST_SHARE = 0.05  # of the vehicles that go on from a camera
@@ -16,26 +15,30 @@ _MISSED_SHARE = 0.3  # of the vehicles through a camera, that it may fail to lin
 def counts(journeys: pd.DataFrame, interval_seconds: float = 900, frames: Frames | None = None) -> pd.DataFrame:
     """How many visits began in each interval, by recording, camera and class, on each camera's own clock.
 
+    That includes parked vehicles and fragments: `Survey.counts` has the vehicles that pass.
     Zeros are listed too: for every interval in which one of `frames` was looked at, or else up to the last visit.
     """
-    if not 0 < interval_seconds < np.inf:
-        raise McmotError(f"--interval-seconds must be above 0, not {interval_seconds}.")
-    keys = ["recording", "camera", "interval"]
-    began = journeys.assign(interval=_interval(journeys["enter_time"].to_numpy(), interval_seconds))
+    intervals = Intervals.of(_spanning(journeys, interval_seconds) if frames is None else frames, interval_seconds)
     labels = pd.DataFrame({"label": list(journeys["label"].unique().sort_values()) or ["vehicle"]})
-    if frames is None:
-        watched = _every_interval(began, len(labels))
-    else:
-        interval = _interval(frames.time.round(3), interval_seconds)
-        watched = pd.DataFrame(dict(zip(keys, (frames.recording, frames.camera, interval), strict=True)))
-    watched = watched.drop_duplicates().sort_values(keys)
-    _check_size(len(watched) * len(labels))
-    seen = began.groupby([*keys, "label"], observed=True).size().rename("count").reset_index()
-    texts = dict.fromkeys(("recording", "camera", "label"), str)
-    table = watched.merge(labels, how="cross").astype(texts).merge(seen.astype(texts), how="left")
-    start = table.pop("interval") * interval_seconds
-    count = table.pop("count").fillna(0).astype(int)
-    return table.assign(start_time=start.round(6), end_time=(start + interval_seconds).round(6), count=count)
+    kinds = intervals.table[VIEW].drop_duplicates().merge(labels, how="cross")
+    table = intervals.counted(
+        journeys.assign(time=journeys["enter_time"])
+        .astype(dict.fromkeys(VIEW, str))
+        .merge(kinds[VIEW].drop_duplicates()),
+        kinds,
+    )
+    return table.assign(seconds_filmed=np.nan) if frames is None else table
+
+
+def travel_times(journeys: pd.DataFrame, intervals: Intervals) -> pd.DataFrame:
+    """`camera_links` for each interval in which vehicles reached `to_camera`."""
+    keys = ["from_camera", "to_camera"]
+    steps = journeys.assign(to_camera=journeys["camera"], time=journeys["enter_time"]).merge(
+        camera_links(journeys)[keys]
+    )
+    table = _summary(steps.assign(interval=intervals.rows_of(steps)), [*keys, "interval"])
+    figures = table.columns[3:]
+    return table.join(intervals.table, on="interval")[["recording", *keys, *INTERVAL[:2], *figures, *INTERVAL[2:]]]
 
 
 def origin_destination(journeys: pd.DataFrame) -> pd.DataFrame:
@@ -84,24 +87,18 @@ def _summary(trips: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     return pd.DataFrame({"vehicles": times.size(), **quantiles}).reset_index()
 
 
-def _interval(time: np.ndarray, seconds: float) -> np.ndarray:
-    """The number of each time's interval. Plain `//` would put 0.6 s in the one from 0.4 to 0.6 s."""
-    return np.floor((time / seconds).round(9))
-
-
-def _every_interval(began: pd.DataFrame, labels: int) -> pd.DataFrame:
-    """Each camera's intervals from its recording's first visit to its last."""
-    interval = began.groupby("recording", observed=True)["interval"]
-    cameras = began[["recording", "camera"]].assign(first=interval.transform("min"), last=interval.transform("max"))
-    cameras = cameras.drop_duplicates()
-    length = cameras["last"] - cameras["first"] + 1
-    _check_size(length.sum() * labels)
-    rows = cameras.loc[cameras.index.repeat(length.astype(int))]
-    return rows[["recording", "camera"]].assign(interval=rows["first"] + rows.groupby(level=0).cumcount())
-
-
-def _check_size(rows: float) -> None:
-    if rows > MAX_COUNT_ROWS:
-        raise McmotError(
-            f"The counts would pass the limit of {MAX_COUNT_ROWS:,} rows. Give a longer --interval-seconds."
+def _spanning(journeys: pd.DataFrame, seconds: float) -> Frames:
+    """A frame an interval for each camera, from its recording's first visit to its last."""
+    check_interval(seconds)
+    began = np.floor((journeys["enter_time"] / seconds).round(9)).groupby(journeys["recording"], observed=True)
+    cameras = journeys[VIEW].assign(first=began.transform("min"), last=began.transform("max")).drop_duplicates()
+    check_size((cameras["last"] - cameras["first"] + 1).sum())
+    tables = [Frames.without_pixels("", "", np.zeros(0, int), np.zeros(0), (1, 1))]
+    for recording, camera, first, last in cameras.itertuples(index=False):
+        time = (
+            np.r_[first, np.arange(first, last + 1)] * seconds
+            if first == last
+            else np.arange(first, last + 1) * seconds
         )
+        tables.append(Frames.without_pixels(recording, camera, np.arange(len(time)) + 1, time, (1, 1)))
+    return Frames.concat(tables)

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from mcmot import answers
+from mcmot.config import Config
 from mcmot.errors import McmotError
 from mcmot.formats import Table, aicup, cityflow, cvat, motchallenge, read_tracks
 from mcmot.formats.delimited import write_csv
@@ -18,15 +19,17 @@ from mcmot.tables.frames import Frames
 
 Files = Iterable[tuple[str, bytes]]  # a path without its extension, and the content
 
+_FRAMES_MISUSED = "--frames serves only the aicup export of a box table; a tracks folder lists its own frames."
+_NOT_TEXT = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers", ".parquet", ".json", ".pdf", ".zip", ".gz")
+
 
 @dataclass(frozen=True)
 class Request:
-    """What every format is made from."""
+    """What the formats of boxes are made from."""
 
     boxes: Boxes
     frames: Frames | None  # None for a box table
     length: int | None  # --frames
-    interval_seconds: float
 
 
 def export(
@@ -34,29 +37,47 @@ def export(
     *,
     format: str,
     out: Place,
+    config: Place | Config | None = None,
     frames: int | None = None,
     interval_seconds: float = 900,
     overwrite: bool = False,
 ) -> Location:
-    """Write tracks for another tool, and return the file or the folder.
+    """Write tracks for another tool, or the answers that they give, and return the file or the folder.
 
     A format of many files takes a folder, or a name with the format's extension when there is only one to write.
-    `frames` is each camera's length, for the `aicup` export of a box table. `interval_seconds` serves `counts`.
+    `frames` is each camera's length, for the `aicup` export of a box table. `interval_seconds` serves the survey, and
+    `config` gives it other lines and names than those that the tracks were made with.
     """
-    if format not in FOLDERS and format not in TABLES:
-        raise McmotError(f"There is no format {format!r}. Give --format one of {', '.join([*FOLDERS, *TABLES])}.")
-    request = Request(*read_tracks(tracks), frames, interval_seconds)
-    if frames is not None and (format != "aicup" or request.frames is not None):
-        raise McmotError("--frames serves only the aicup export of a box table; a tracks folder lists its own frames.")
-    if format in TABLES:
-        file = claim_file(out, overwrite=overwrite)
-        write_csv(TABLES[format](request), file)
+    if format not in (formats := [*FOLDERS, "csv", *ANSWERS]):
+        raise McmotError(f"There is no format {format!r}. Give --format one of {', '.join(formats)}.")
+    if frames is not None and format != "aicup":
+        raise McmotError(_FRAMES_MISUSED)
+    if format in ANSWERS:
+        file = _claim_table(out, overwrite)
+        survey = answers.Survey.of(tracks, config, interval_seconds)
+        write_csv(pa.Table.from_pandas(ANSWERS[format](survey), preserve_index=False), file)
+        return file
+    request = Request(*read_tracks(tracks), frames)
+    if frames is not None and request.frames is not None:
+        raise McmotError(_FRAMES_MISUSED)
+    if format == "csv":
+        file = _claim_table(out, overwrite)
+        write_csv(_csv(request), file)
         return file
     suffix, make = FOLDERS[format]
     files = {name + suffix: content for name, content in make(request)}
     if not files:
         raise McmotError(f"{tracks} has no boxes, so there is nothing to export.")
     return _write(files, Location.of(out), suffix, overwrite)
+
+
+def _claim_table(out: Place, overwrite: bool) -> Location:
+    if (suffix := Location.of(out).suffix.lower()) in _NOT_TEXT:
+        raise McmotError(
+            f"This format is CSV text, which a {suffix} file cannot hold. End --out in .csv, or give --format workbook "
+            "for an .xlsx file."
+        )
+    return claim_file(out, overwrite=overwrite)
 
 
 def _write(files: dict[str, bytes], out: Location, suffix: str, overwrite: bool) -> Location:
@@ -97,22 +118,32 @@ def _csv(request: Request) -> pa.Table:
     return replace(boxes, xywh=boxes.xywh.round(3), embedding=None).to_arrow()
 
 
-def _answer(ask: Callable[[pd.DataFrame, Request], pd.DataFrame]) -> Callable[[Request], pa.Table]:
-    """A table that is made from the journeys."""
-    return lambda request: pa.Table.from_pandas(ask(answers.journeys(request.boxes), request), preserve_index=False)
+def _counted(name: str, needs: str | None = None) -> Callable[[answers.Survey], pd.DataFrame]:
+    """A table of the survey, with a warning for each camera in doubt. It `needs` some camera to have that setting."""
+
+    def table(survey: answers.Survey) -> pd.DataFrame:
+        if needs and not any(getattr(camera.settings, needs) for camera in survey.cameras.values()):
+            raise McmotError(f"No camera has `{needs}`. Draw them with `mcmot zones`, and give that file as --config.")
+        survey.warn()
+        return getattr(survey, name)
+
+    return table
 
 
-# The formats of many files, with their extension, and those that are one CSV table.
+# The formats of many files, with their extension, and the answers that are one CSV table.
 FOLDERS: dict[str, tuple[str, Callable[[Request], Files]]] = {
     "mot": (".txt", _mot),
     "aicup": (".txt", _aicup),
     "cityflow": (".txt", _cityflow),
     "cvat": (".xml", _cvat),
 }
-TABLES: dict[str, Callable[[Request], pa.Table]] = {
-    "csv": _csv,
-    "journeys": _answer(lambda journeys, _: journeys),
-    "counts": _answer(lambda journeys, request: answers.counts(journeys, request.interval_seconds, request.frames)),
-    "od": _answer(lambda journeys, _: answers.origin_destination(journeys)),
-    "links": _answer(lambda journeys, _: answers.camera_links(journeys)),
+ANSWERS: dict[str, Callable[[answers.Survey], pd.DataFrame]] = {
+    "counts": _counted("counts"),
+    "movements": _counted("movements"),
+    "crossings": _counted("crossings", "lines"),
+    "speeds": _counted("speeds", "sections"),
+    "parked": lambda survey: survey.parked,
+    "journeys": lambda survey: survey.journeys,
+    "od": lambda survey: answers.origin_destination(survey.journeys),
+    "links": lambda survey: answers.camera_links(survey.journeys),
 }

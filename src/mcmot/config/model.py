@@ -8,11 +8,11 @@ from pydantic import Field, field_validator
 from mcmot.config.extraction import ExtractSettings
 from mcmot.config.methods import METHODS
 from mcmot.config.section import Section
+from mcmot.config.survey import Name, Point, SurveySettings
 
 FORMAT_VERSION = 1
 
-Fraction = Annotated[float, Field(ge=0, le=1)]
-Zone = Annotated[tuple[tuple[Fraction, Fraction], ...], Field(min_length=3)]
+Zone = Annotated[tuple[Point, ...], Field(min_length=3)]
 
 
 def _joined(sections: Iterable[type[Section]]) -> Any:
@@ -24,8 +24,8 @@ class AcrossSettings(_joined(method.across_settings for method in METHODS.values
     """How one camera's tracks are joined to another's."""
 
 
-class CameraSettings(_joined(method.settings for method in METHODS.values())):  # type: ignore[misc]
-    """How one camera is tracked."""
+class CameraSettings(SurveySettings, _joined(method.settings for method in METHODS.values())):  # type: ignore[misc]
+    """How one camera is tracked and counted."""
 
     min_score: float | None = Field(None, ge=0, le=1)
     """Boxes of lower confidence are ignored; by default 0.25 for `buffer`, and none are for `learned`."""
@@ -53,6 +53,8 @@ class Config(Section):
     defaults: CameraSettings = CameraSettings()
     cameras: dict[str, CameraSettings] = Field(default_factory=dict)
     across: AcrossSettings = AcrossSettings()
+    classes: dict[Name, Name] = Field(default_factory=dict)
+    """The survey's class for each of the detector's, as in `truck: Heavy`. Those not listed keep their names."""
     fitted: Fitted = Fitted()
 
     @field_validator("method")
