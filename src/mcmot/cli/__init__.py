@@ -16,6 +16,7 @@ _MODULES = {
     "import": "import_boxes",
     "tune": "tune",
     "track": "track",
+    "correct": "correct",
     "evaluate": "evaluate",
     "export": "export",
     "report": "report",

@@ -15,7 +15,7 @@ from mcmot.store.manifest import Recipe, choose_name, read_manifests
 from mcmot.tables.boxes import Boxes
 from mcmot.tables.frames import Frames
 from mcmot.tables.limits import MAX_CAMERA_FRAMES, check_crowding, check_inside, frame_size_fault
-from mcmot.tables.views import split_views
+from mcmot.tables.views import View, split_views
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,30 @@ def import_boxes(
         raise McmotError(f"Cannot import the table: {fault}. Check --frame-size.")
     target = Store.at(store)
     boxes = read_boxes(table, frame_size=frame_size, recording=recording, camera=camera)
-    _check_fit(boxes, frame_size, every, frames)
+    views = table_views(boxes, frame_size, source_fps=source_fps, every=every, frames=frames)
+    identity = embedder_identity(boxes, embedder)
+    recipe = Recipe(digest("imported", identity, float(source_fps), every), identity)
+    name = choose_name(read_manifests(target, "manifests"), recipe, features, identity or "imported")
+    import_views(target, name, recipe, views)
+    return open_features(target.folder, name)
+
+
+def embedder_identity(boxes: Boxes, name: str | None) -> str | None:
+    return None if boxes.embedding is None else f"{name or 'imported'}-{boxes.embedding.shape[1]}d"
+
+
+def table_views(
+    boxes: Boxes,
+    frame_size: tuple[int, int],
+    *,
+    source_fps: float,
+    every: int = 1,
+    frames: int | None = None,
+    size_option: str = "--frame-size",
+) -> list[View]:
+    """Each camera of a table, checked, with the frames that count as looked at."""
+    _check_length(boxes, every, frames)
+    check_inside(boxes.xywh, frame_size, f"Check {size_option}.")
     views = split_views(boxes, Frames.covering(boxes, frame_size, source_fps=source_fps, every=every, last=frames))
     kept = sum(len(view.boxes) for view in views)
     if not kept:
@@ -55,15 +78,10 @@ def import_boxes(
         check_crowding(view)
         if (np.diff(view.frames.time) < 0).any():
             raise McmotError(f"Camera {view.camera} of recording {view.recording}: `time` falls while `frame` rises.")
-
-    identity = None if boxes.embedding is None else f"{embedder or 'imported'}-{boxes.embedding.shape[1]}d"
-    recipe = Recipe(digest("imported", identity, float(source_fps), every), identity)
-    name = choose_name(read_manifests(target, "manifests"), recipe, features, identity or "imported")
-    import_views(target, name, recipe, views)
-    return open_features(target.folder, name)
+    return views
 
 
-def _check_fit(boxes: Boxes, frame_size: tuple[int, int], every: int, frames: int | None) -> None:
+def _check_length(boxes: Boxes, every: int, frames: int | None) -> None:
     if not len(boxes):
         raise McmotError("The table has no boxes.")
     last = frames or int(boxes.frame.max())
@@ -72,4 +90,3 @@ def _check_fit(boxes: Boxes, frame_size: tuple[int, int], every: int, frames: in
             f"Frame {last:,} is past the limit of {MAX_CAMERA_FRAMES:,} frames a camera. "
             "Does the `frame` column hold timestamps?"
         )
-    check_inside(boxes.xywh, frame_size, "Check --frame-size.")

@@ -1,7 +1,7 @@
 """From cells to checked boxes. Every reader ends here."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,6 +39,7 @@ _SPELLINGS = {
     "id": "track_id tracker_id vehicle_id",
 }
 ALIASES = {alias: name for name, aliases in _SPELLINGS.items() for alias in aliases.split()}
+_COLUMNS = {*_SPELLINGS, "time", "clock", "embedding", "filled", "link_probability"}
 NO_IDS = "has no ids. Labels and tracks need an `id` column that names each vehicle."
 
 log = logging.getLogger(__name__)
@@ -55,14 +56,30 @@ class TableFile:
 
 def typed_cells(table: pa.Table | pd.DataFrame, origin: str) -> Cells:
     """The cells of a Parquet file or a DataFrame."""
-    try:
-        table = pa.Table.from_pandas(table, nthreads=1) if isinstance(table, pd.DataFrame) else table
-    except (pa.ArrowException, ValueError) as error:
-        raise McmotError(f"{origin} has a column of mixed types, or two of one name: {error}") from error
+    table = dataframe_cells(table).table if isinstance(table, pd.DataFrame) else table
     table = table.rename_columns(plain_headers(table.column_names, ALIASES))
     if missing := sorted(REQUIRED - {*table.column_names}):
         raise McmotError(f"{origin} lacks the columns {', '.join(missing)}. A box table has frame, x, y, w and h.")
-    return Cells(table, origin, lambda row: f"row {row + 1}")
+    return Cells(table, origin, _row_number)
+
+
+def dataframe_cells(table: pd.DataFrame, ignoring: Sequence[str] = ()) -> Cells:
+    """The columns and index levels that a box table can have. Others may hold anything."""
+    levels = [name for name in table.index.names if name is not None and name not in table.columns]
+    table = table.reset_index(levels) if levels else table
+    arrays, names = [], []
+    for name, (_, column) in zip(plain_headers(list(table.columns), ALIASES), table.items(), strict=True):
+        if ALIASES.get(name, name) in _COLUMNS - {*ignoring}:
+            try:
+                arrays.append(pa.array(column))
+            except (pa.ArrowException, ValueError, OverflowError) as error:
+                raise McmotError(f"The DataFrame has a column of mixed types, `{name}`: {error}") from error
+            names.append(name)
+    return Cells(pa.table(arrays, names), "The DataFrame", _row_number)
+
+
+def _row_number(row: int) -> str:
+    return f"row {row + 1}"
 
 
 def checked_boxes(cells: Cells, role: Role) -> Boxes:

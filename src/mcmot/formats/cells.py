@@ -21,6 +21,7 @@ _SURELY_DECIMAL = {
     for mark, other in (".,", ",.")
 }
 _SAMPLE_ROWS = 2000
+_ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d")
 
 
 def plain_headers(headers: Sequence[object], aliases: Mapping[str, str]) -> list[str]:
@@ -102,6 +103,18 @@ class Cells:
         self.refuse(values != np.rint(values), name, "it must be a whole number.")
         self.refuse(np.abs(values) >= 2**53, name, "it is too large to be read exactly.")
         return values.astype(np.int64)
+
+    def moments(self, name: str) -> pd.Series | None:
+        """Datetimes or durations, also from ISO 8601 text, which is taken to UTC; None for a column of numbers."""
+        column = self._column(name)
+        if pa.types.is_timestamp(column.type) or pa.types.is_duration(column.type):
+            moments = column.to_pandas()
+        elif _is_text(column) and len(column) and _ISO_DATE.match(column[0].as_py() or ""):
+            moments = pd.to_datetime(column.to_pandas(), format="ISO8601", utc=True, errors="coerce")
+        else:
+            return None
+        self.refuse(moments.isna().to_numpy(), name, "it must be a date and a time, such as 2026-03-02T08:15:00.")
+        return moments
 
     def placed(self) -> np.ndarray:
         """(N, 5): the columns frame, x, y, w and h."""

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from mcmot.config import Config, load_config, save_config
 from mcmot.errors import DamagedError, McmotError
 from mcmot.io.locations import Location, Place, parquet_options
-from mcmot.io.outputs import claim_folder
+from mcmot.io.outputs import claim_folder, seal_files
 from mcmot.tables.boxes import Boxes
 from mcmot.tables.frames import Frames
 
@@ -48,6 +48,13 @@ class TrackedRecording(NamedTuple):
     key: str  # a digest of all that shaped its tracks
     boxes: int
     vehicles: int
+
+    @staticmethod
+    def of(key: str, tracks: pa.Table) -> "TrackedRecording":
+        return TrackedRecording(key, len(tracks), len(tracks["id"].unique()))
+
+
+Recording = tuple[str, TrackedRecording, pa.Table, pa.Table]  # a name, its facts, its tracks and its frames
 
 
 @dataclass(frozen=True)
@@ -155,15 +162,17 @@ def write_tracks(
     folder: Location,
     origin: Origin,
     settings: Config,
-    recordings: Iterable[tuple[str, TrackedRecording, pa.Table, pa.Table]],
+    recordings: Iterable[Recording],
+    closing_notes: Callable[[], Sequence[str]] = tuple,
 ) -> Tracks:
     """Write each recording's tracks and frames as they come. Earlier tables stay until the new ones are whole."""
     written: dict[str, TrackedRecording] = {}
+    names = [*TRACKS_FOLDER_FILES, *settings.fitted.models]
     with ExitStack() as stack:
         writers: list[pq.ParquetWriter] = []
         for name, facts, *tables in recordings:
             if not writers:
-                claim_folder(folder, [*TRACKS_FOLDER_FILES, *settings.fitted.models])
+                claim_folder(folder, names)
                 for file, table in zip((TRACKS_FILE, FRAMES_FILE), tables, strict=True):
                     stream = stack.enter_context((folder / file).writing())
                     writers.append(
@@ -176,9 +185,10 @@ def write_tracks(
             writer.add_key_value_metadata({_RECORDINGS: json.dumps(written)})
     save_config(settings, folder / SETTINGS_FILE)
     store = Location.of(origin.store)
-    described = {"version": FORMAT_VERSION, **asdict(origin)}
+    described = {"version": FORMAT_VERSION, **asdict(origin), "notes": [*origin.notes, *closing_notes()]}
     described["store"] = store.name if store.parent == folder else origin.store
     (folder / ORIGIN_FILE).write_bytes(json.dumps(described, indent=1).encode())
+    seal_files(folder, names)
     for draft in folder.abandoned_drafts():
         draft.delete()
     return Tracks.at(folder)
