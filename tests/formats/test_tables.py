@@ -136,3 +136,16 @@ def test_missing_names_come_from_the_caller_then_the_frames_then_the_file(saved)
     assert names(frames=frames("gate")) == [("day", "gate")]
     assert names(frames=frames("gate", "north")) == [("day", "north")]
     assert names() == [("north", "north")]
+
+
+def test_beside_decimal_commas_a_point_groups_thousands(saved):
+    boxes = read_boxes(saved("frame;x;y;w;h\n1.000;1.200;2,5;30;40\n"))
+    assert (boxes.frame.tolist(), boxes.xywh.tolist()) == ([1000], [[1200, 2.5, 30, 40]])
+
+
+def test_a_name_is_the_same_however_its_accents_are_stored(saved):
+    joined, apart = "K\u00f6ln", "Ko\u0308ln"
+    file = saved(f"recording,camera,frame,x,y,w,h\nday,{joined},1,1,1,5,5\nday,{apart},2,1,1,5,5\n")
+    assert list(read_boxes(file).camera) == [joined] * 2
+    frames = Frames.without_pixels("day", apart, np.array([1]), np.zeros(1), (9, 9))
+    assert list(read_boxes(file, frames=frames).camera) == [apart] * 2

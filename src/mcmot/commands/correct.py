@@ -20,6 +20,7 @@ from mcmot.commands.track import with_report_renewed
 from mcmot.config.fit import listed
 from mcmot.errors import McmotError
 from mcmot.formats.corrections import Correction, Mark, read_corrections, write_corrections
+from mcmot.formats.names import respelled
 from mcmot.io.locations import Location, Place
 from mcmot.tables.boxes import Boxes
 from mcmot.tracks.folder import Origin, Recording, TrackedRecording, Tracks
@@ -60,11 +61,10 @@ def _uncorrected(tracks: Tracks) -> Iterator[Recording]:
 
 def _in_recording(correction: Correction, tracks: Tracks, may_be_gone: bool) -> Correction:
     names = list(tracks.recordings)
-    if correction.recording is None and len(names) == 1:
-        return replace(correction, recording=names[0])
-    if correction.recording not in names and not (may_be_gone and correction.recording):
+    [name] = respelled([correction.recording or (names[0] if len(names) == 1 else "")], names)
+    if name not in names and not (may_be_gone and name):
         raise McmotError(f"{correction.where}: `recording` must be one of {listed(names)}.")
-    return correction
+    return replace(correction, recording=name)
 
 
 def _not_yet_applied(given: Sequence[Correction], earlier: Sequence[Correction]) -> list[Correction]:

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mcmot.errors import McmotError
+from mcmot.formats.names import respelled
 from mcmot.tables.boxes import BOX, vectors_from_arrow
 from mcmot.tables.columns import text_column
 
@@ -87,6 +88,8 @@ class Cells:
         try:
             values = np.asarray(column.cast(pa.float64(), safe=False))
         except pa.ArrowException:
+            values = None
+        if values is None or (_is_text(column) and self._has_decimal_commas):  # There, 1.000 is a thousand.
             values = self._spelled_numbers(name)
         self.refuse(np.isinf(values) if optional else ~np.isfinite(values), name, "it must be a finite number.")
         return values
@@ -132,7 +135,7 @@ class Cells:
         """A text column; numbers become their digits. Only an `optional` one may have empty cells."""
         column = self._cast(self._column(name), pa.string(), name, "it must be text.")
         encoded = pc.fill_null(column, "").combine_chunks().dictionary_encode()
-        distinct = text_column(self.read_names(encoded.dictionary.to_pylist()))
+        distinct = text_column(respelled(self.read_names(encoded.dictionary.to_pylist())))
         distinct = distinct.set_categories([text for text in distinct.categories if text])
         names = distinct[np.asarray(encoded.indices)]
         if not optional:
@@ -198,6 +201,11 @@ class Cells:
             text = pc.if_else(grouped, pc.replace_substring_regex(text, group, ""), text)
         text = pc.if_else(pc.equal(text, ""), None, pc.replace_substring(text, mark, "."))
         return np.asarray(self._cast(text, pa.float64(), name, "it must be a number."))
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        texts = [column for column in self.table[:_SAMPLE_ROWS].columns if _is_text(column)]
+        return any(pc.any(pc.match_substring(column, ",")).as_py() for column in texts) and self._decimal_mark == ","
 
     @cached_property
     def _decimal_mark(self) -> str | None:

@@ -1,6 +1,8 @@
 """Users' names in file names and spreadsheets: harmless there, and unchanged when read back."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
 from urllib.parse import unquote
 
 _UNSAFE_IN_FILE_NAME = re.compile(
@@ -18,6 +20,13 @@ def file_name(name: str) -> str:
 def from_file_name(name: str) -> str:
     """The inverse of `file_name`. Other tools' names stay as they are, also with a % in them."""
     return plain if file_name(plain := unquote(name)) == name else name
+
+
+def respelled(names: Iterable[str], known: Iterable[str] = ()) -> list[str]:
+    """Names that differ only in how their accents are stored, as on macOS, take the known spelling, else the first."""
+    spellings = {unicodedata.normalize("NFC", name): name for name in known}
+    exact = set(spellings.values())
+    return [name if name in exact else spellings.setdefault(unicodedata.normalize("NFC", name), name) for name in names]
 
 
 def cell_text(name: str) -> str:

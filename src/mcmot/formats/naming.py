@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mcmot.errors import McmotError
+from mcmot.formats.names import respelled
 from mcmot.tables.boxes import Boxes
 from mcmot.tables.columns import text_column
 from mcmot.tables.frames import Frames
@@ -70,12 +71,13 @@ class Setting:
 
 
 def named(boxes: Boxes, hints: Names, all_hints: Set[Names], setting: Setting) -> Boxes:
-    """The boxes with a name in place of each ""."""
-    recordings, cameras = list(boxes.recording.categories), list(boxes.camera.categories)
-    if "" not in recordings + cameras:
+    """The boxes with a name in place of each "", and with names spelled as the footage spells them."""
+    written = [list(column.categories) for column in (boxes.recording, boxes.camera)]
+    recordings, cameras = (respelled(written[n], {own[n] for own in setting.cameras}) for n in (0, 1))
+    if "" not in recordings + cameras and [recordings, cameras] == written:
         return boxes
     rows, keys = pd.factorize(boxes.recording.codes.astype(np.int64) * len(cameras) + boxes.camera.codes)
     said = [(recordings[key // len(cameras)], cameras[key % len(cameras)]) for key in keys]
-    chosen = [setting.choose(own, hints, all_hints) for own in said]
+    chosen = [own if all(own) else setting.choose(own, hints, all_hints) for own in said]
     recording, camera = (text_column([own[n] for own in chosen])[rows] for n in (0, 1))
     return replace(boxes, recording=recording, camera=camera)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from mcmot.errors import McmotError
 from mcmot.formats.corrections import Correction, Mark
+from mcmot.formats.names import respelled
 from mcmot.tables.boxes import Boxes
 from mcmot.tables.geometry import iou
 
@@ -26,9 +27,13 @@ def detected(boxes: Boxes, rows: np.ndarray) -> np.ndarray:
 def find_box(boxes: Boxes, mark: Mark) -> int | None:
     """The row of the box that a mark shows. For a track that passes there between two boxes, the later one."""
     assert mark.frame is not None
-    rows, places = _passing(boxes, np.flatnonzero(boxes.camera == mark.camera), mark.frame)
+    rows, places = _passing(boxes, np.flatnonzero(_in_camera(boxes, mark)), mark.frame)
     overlap = iou(places, np.array(mark.xywh))
     return int(rows[overlap.argmax()]) if overlap.max(initial=0) >= MIN_IOU else None
+
+
+def _in_camera(boxes: Boxes, mark: Mark) -> np.ndarray:
+    return boxes.camera.isin(respelled([mark.camera or ""], boxes.camera.categories))
 
 
 def _passing(boxes: Boxes, rows: np.ndarray, frame: int) -> tuple[np.ndarray, np.ndarray]:
@@ -64,7 +69,7 @@ def _candidates(correction: Correction, mark: Mark, shown: Boxes, uncorrected: B
         raise McmotError(f"{opening} does not exist.")
     seen = ", ".join(f"{name} (frames {part.frame.min()} to {part.frame.max()})" for _, name, part in own.by_camera())
     if mark.camera is not None:
-        own = own.take(own.camera == mark.camera)
+        own = own.take(_in_camera(own, mark))
     if mark.frame is not None:
         spanning = [part for _, _, part in own.by_camera() if part.frame.min() <= mark.frame <= part.frame.max()]
         if len(spanning) > 1:
