@@ -114,6 +114,12 @@ def to_xywh(corners: np.ndarray) -> np.ndarray:
     return np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
 
 
+def intersections(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """(N, M) the area that each of (N, 4) boxes shares with each of (M, 4) others."""
+    near, far = np.maximum(a[:, None, :2], b[:, :2]), np.minimum((a[:, :2] + a[:, 2:])[:, None], b[:, :2] + b[:, 2:])
+    return (far - near).clip(0).prod(axis=2)
+
+
 def edge_distance(xywh: np.ndarray, frame_size: np.ndarray) -> np.ndarray:
     """How near each box comes to the frame's edge, as a fraction of the frame. `frame_size` is (2,) or (N, 2)."""
     corner, size = xywh[:, :2], xywh[:, 2:]
