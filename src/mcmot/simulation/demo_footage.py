@@ -11,7 +11,7 @@ import numpy as np
 from mcmot.errors import McmotError
 from mcmot.formats.delimited import write_csv
 from mcmot.io.locations import Place
-from mcmot.io.outputs import claim_folder
+from mcmot.io.outputs import claim_folder, seal_files
 from mcmot.runtime.progress import progress_bar
 from mcmot.simulation.drawing.lighting import LIGHTINGS, Lighting
 from mcmot.simulation.drawing.renderer import Renderer
@@ -42,6 +42,7 @@ def write_demo_footage(
             frames = renderer.film(camera, lights[name], range(len(town.times)))
             (out / RECORDING / f"{name}.mp4").write_bytes(_encode(frames, camera.size, fps, advance))
     write_csv(town.labels.to_arrow(), out / LABELS_FILE)
+    seal_files(out, [LABELS_FILE])
     return town
 
 

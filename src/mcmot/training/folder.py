@@ -13,7 +13,7 @@ import torch
 from mcmot.errors import McmotError
 from mcmot.formats.delimited import write_csv
 from mcmot.io.locations import Location, Place
-from mcmot.io.outputs import check_folder, claim_folder
+from mcmot.io.outputs import check_folder, claim_folder, seal_files
 from mcmot.training.curves import curves_png
 from mcmot.training.task import TrainingTask
 
@@ -149,6 +149,7 @@ class TrainingFolder:
         result = {"best_epoch": best_epoch(history).number, "test": test, "history": list(map(asdict, history))}
         self._write_summary(self._summary() | result)
         (self.folder / STATE).delete()
+        seal_files(self.folder, [BEST, HISTORY, CURVES])
         return self._training(self._summary())
 
     def finished(self) -> Training | None:

@@ -12,6 +12,7 @@ from mcmot.tables.boxes import Boxes
 from mcmot.tables.geometry import iou
 
 MIN_IOU = 0.5
+_SAME_BOX_IOU = 0.95
 
 
 def mark_of(boxes: Boxes, row: int, id: int | None = None) -> Mark:
@@ -27,8 +28,12 @@ def detected(boxes: Boxes, rows: np.ndarray) -> np.ndarray:
 def find_box(boxes: Boxes, mark: Mark) -> int | None:
     """The row of the box that a mark shows. For a track that passes there between two boxes, the later one."""
     assert mark.frame is not None
-    rows, places = _passing(boxes, np.flatnonzero(_in_camera(boxes, mark)), mark.frame)
-    overlap = iou(places, np.array(mark.xywh))
+    wanted, rows = np.array(mark.xywh), np.flatnonzero(boxes.frame == mark.frame)
+    rows = rows[_in_camera(boxes.take(rows), mark)]
+    overlap = iou(boxes.xywh[rows], wanted)
+    if overlap.max(initial=0) < _SAME_BOX_IOU:
+        rows, places = _passing(boxes, np.flatnonzero(_in_camera(boxes, mark)), mark.frame)
+        overlap = iou(places, wanted)
     return int(rows[overlap.argmax()]) if overlap.max(initial=0) >= MIN_IOU else None
 
 
