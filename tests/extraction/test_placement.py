@@ -2,10 +2,10 @@ import random
 
 import pytest
 
-from mcmot.extraction.placement import place
+from mcmot.extraction.placement import is_worth_ray, place
 
-HEAD, GPU_NODE = {"CPU": 8}, {"CPU": 8, "GPU": 1}
-LARGEST = [HEAD, *[GPU_NODE] * 8]
+HEAD, CPU_NODE, GPU_NODE = {"CPU": 8}, {"CPU": 16}, {"CPU": 8, "GPU": 1}
+LARGEST = [HEAD, *[GPU_NODE] * 8, CPU_NODE]
 
 
 @pytest.mark.parametrize(
@@ -17,8 +17,10 @@ LARGEST = [HEAD, *[GPU_NODE] * 8]
         ([HEAD, GPU_NODE, GPU_NODE], [], True, None, 1000, (4, 4, 0.5)),
         ([HEAD], LARGEST, True, None, 20, (1, 4, 0.5)),  # too little work to start more than one machine
         ([HEAD], LARGEST, True, None, 100_000, (16, 4, 0.5)),
-        ([HEAD], LARGEST, True, 8, 20, (8, 4, 1)),
-        ([HEAD], LARGEST, False, None, 100_000, (18, 4, 0)),
+        ([HEAD], LARGEST, True, 2, 20, (2, 4, 0.5)),  # one machine
+        ([HEAD, GPU_NODE, GPU_NODE], LARGEST, True, 2, 20, (2, 4, 1)),
+        ([HEAD], [], True, 16, 1000, (16, 1, 0.5)),  # not all on the first card to come
+        ([HEAD], LARGEST, False, None, 100_000, (6, 4, 0)),  # no GPU node for CPU work
         ([HEAD], [], True, None, 1000, (2, 1, 0.5)),  # a GPU node is on its way
     ],
 )
@@ -38,3 +40,8 @@ def test_the_actors_asked_for_always_fit_on_the_nodes():
 
         fits = [min(int(node["CPU"] / cpus), room(node["GPU"], gpus) if gpus else asked) for node in nodes]
         assert actors == asked <= sum(fits)
+
+
+def test_ray_is_started_only_where_it_wins_back_its_start_or_the_start_is_nothing():
+    assert not is_worth_ray(10, used_share=0.05) and not is_worth_ray(300, used_share=0.95)
+    assert is_worth_ray(120, used_share=0.2) and is_worth_ray(7200, used_share=1)

@@ -9,6 +9,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from mcmot.reporting.zone_config import save_zones
 
 import mcmot
 from mcmot import McmotError
@@ -16,7 +17,6 @@ from mcmot.cli import main
 from mcmot.commands.tune import _labelled_recordings
 from mcmot.config import CameraSettings, Config
 from mcmot.io.locations import Location
-from mcmot.reporting.zone_config import save_zones
 from mcmot.runtime.cluster import ray_session
 from mcmot.scoring import score
 from mcmot.search import trials
@@ -185,14 +185,16 @@ def test_a_stopped_search_resumes_without_repeating_a_block(tuned, folder, monke
 def test_ranges_are_sampled_for_hota_on_a_lone_recording(ray, tmp_path, capsys):
     folder = labelled_store(tmp_path, "a")
     space = "per_camera: {threshold: {from: 0.7, to: 0.95}, buffer_frames: {from: 1, to: 9}, min_score: [0.2, 0.5]}"
-    (folder / "space.yaml").write_text(space)
+    (folder / "space.yaml").write_text(f"max_points: 96\n{space}")
     (folder / "start.yaml").write_text("defaults: {threshold: 0.99}")
     places = {"--labels": "labels.parquet", "--out": "out", "--space": "space.yaml", "--config": "start.yaml"}
     flags = [text for flag, name in places.items() for text in (flag, str(folder / name))]
     with pytest.raises(SystemExit, match="0"):
-        main(["tune", str(folder / "store"), *flags, "--objective", "hota", "--budget-seconds", "2", "--workers", "1"])
+        main(
+            ["tune", str(folder / "store"), *flags, "--objective", "hota", "--budget-seconds", "1e6", "--workers", "1"]
+        )
     printed, summary = capsys.readouterr().out, read_summary(folder / "out")
-    assert "tuned, held out" in printed and "s of a" in summary["held_out_by"] and summary["points"] > 32
+    assert "tuned, held out" in printed and "s of a" in summary["held_out_by"] and summary["points"] >= 96
     assert any("`threshold`" in note and "lowest end" in note for note in summary["notes"])
     for camera in summary["stages"][0]["cameras"]:
         assert camera["chosen"]["score"] == summary["scores"]["tuned_on"]["per_camera"][camera["camera"]]["hota"]
@@ -329,7 +331,7 @@ def test_more_workers_than_cores_do_not_start_more_processes(folder, monkeypatch
     def refuse(address, cpus):
         raise McmotError(f"{cpus} cores")
 
-    monkeypatch.setattr("mcmot.commands.tune.ray_is_running", lambda: False)
+    monkeypatch.setattr("mcmot.commands.tune.has_cluster", lambda address: False)
     monkeypatch.setattr("mcmot.search.session.ray_session", refuse)
     with pytest.raises(McmotError, match=f"^{os.cpu_count()} cores"):
         tune(folder, GRID, out="many", workers=100_000)

@@ -6,8 +6,9 @@ from functools import partial
 from mcmot.errors import McmotError
 from mcmot.formats import Table, Truth
 from mcmot.formats.by_recording import Readers, truth_by_recording
-from mcmot.runtime.cluster import spread
+from mcmot.runtime.cluster import has_cluster
 from mcmot.runtime.progress import progress_bar
+from mcmot.runtime.spreading import spread
 from mcmot.scoring import Scores, check_labels, score
 from mcmot.scoring.label_fit import check_lacking
 from mcmot.scoring.scores import Engine
@@ -28,7 +29,7 @@ def is_archive(tracks: Tracks) -> bool:
 
 def evaluate_archive(tracks: Tracks, labels: Table, origin: str, engine: Engine, address: str | None) -> Scores:
     """The same scores as for the whole tables, from one recording at a time. `origin` names the labels."""
-    scores, on_ray = Scores(), address is not None or _box_count(tracks) > SPREAD_BOXES
+    scores, on_ray = Scores(), has_cluster(address) or _box_count(tracks) > SPREAD_BOXES
     with truth_by_recording(labels, tracks) as readers:
         if not readers:
             raise McmotError(f"{origin} holds no labelled box.")

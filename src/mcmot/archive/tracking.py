@@ -5,7 +5,6 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -15,8 +14,10 @@ from mcmot.errors import McmotError
 from mcmot.io.digests import digest
 from mcmot.io.locations import Location, Place
 from mcmot.io.outputs import check_folder
-from mcmot.runtime.cluster import named_cluster, spread
+from mcmot.io.revisions import code_revision
+from mcmot.runtime.cluster import has_cluster
 from mcmot.runtime.progress import progress_bar
+from mcmot.runtime.spreading import spread
 from mcmot.store import FeatureSet
 from mcmot.tables.frames import Frames
 from mcmot.tracking.pipeline import track_recording
@@ -58,7 +59,7 @@ def track_features(
     pieces = [replace(features, sources=features.by_recording[name]) for name in plan.to_track]
     frames = sum(sum(source.shard_frames) for piece in pieces for source in piece.sources)
     is_large = frames > METHODS[settings.method].frames_worth_ray
-    on_ray = len(pieces) > 1 and (is_large or named_cluster(address) is not None)
+    on_ray = len(pieces) > 1 and (is_large or has_cluster(address))
     fresh = spread(partial(_track_one, settings), pieces, on_ray=on_ray, address=address, reads=[features.store.folder])
     origin = Origin(
         store=str(features.store.folder),
@@ -82,12 +83,9 @@ def _spare_tuned_models(folder: Location, settings: Config) -> None:
 
 
 def plan_features(features: FeatureSet, settings: Config, folder: Location) -> TrackingPlan:
-    package = Path(__file__).parents[1]
-    files = sorted(file for file in package.glob("tracking/**/*") if file.is_file() and "__pycache__" not in file.parts)
-    code = digest(*(file.read_bytes() for file in (*sorted(package.glob("tables/*.py")), *files)))
     described = settings.model_dump(mode="json", exclude={"extract": True, "fitted": {"models"}})
     cameras = [settings.camera(name).model_dump(mode="json") for name in settings.cameras]
-    shared = digest(code, described, cameras, *settings.fitted.models, *settings.fitted.models.values())
+    shared = digest(code_revision(), described, cameras, *settings.fitted.models, *settings.fitted.models.values())
     keys = {name: digest(shared, sources) for name, sources in features.by_recording.items()}
     try:
         earlier = Tracks.at(folder)

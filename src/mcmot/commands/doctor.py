@@ -10,6 +10,7 @@ from typing import NamedTuple
 from mcmot.errors import McmotError, explaining_missing_libraries
 from mcmot.io.cache import cache_folder
 from mcmot.io.locations import Location, Place
+from mcmot.models.gpu import check_gpu, has_nvidia_driver
 
 _LIBRARIES = ("mcmot", "ray", "torch", "ultralytics", "timm", "openvino", "av", "pyarrow", "numba")
 
@@ -41,8 +42,10 @@ def doctor(storage: Sequence[Place] = ()) -> list[Finding]:
 
 def _device() -> str:
     cores = import_module("cv2").getNumberOfCPUs()
-    if count := import_module("mcmot.models.engine").gpu_count():
-        return f"{count} x {import_module('torch').cuda.get_device_name()} and {cores} cores; runs torch in fp16"
+    if has_nvidia_driver():
+        check_gpu()
+        cuda = import_module("torch").cuda
+        return f"{cuda.device_count()} x {cuda.get_device_name()} and {cores} cores; runs torch in fp16"
     core = import_module("openvino").Core()
     name, precision = (core.get_property("CPU", key) for key in ("FULL_DEVICE_NAME", "INFERENCE_PRECISION_HINT"))
     return f"no GPU, {cores} cores of {name.strip()}; runs OpenVINO in {precision.get_type_name()}"

@@ -13,7 +13,7 @@ from mcmot.formats import Table, read_truth
 from mcmot.io.digests import digest
 from mcmot.io.locations import Location, Place
 from mcmot.io.outputs import check_folder
-from mcmot.runtime.cluster import named_cluster, ray_is_running
+from mcmot.runtime.cluster import has_cluster
 from mcmot.scoring import check_labels, match_boxes
 from mcmot.scoring.label_fit import camera_list
 from mcmot.search.objective import Objective
@@ -70,7 +70,7 @@ def tune(
     recordings, left_out = _labelled_recordings(feature_set, labels)
 
     record = METHODS[start.method]
-    if workers and named_cluster(address) is None and not ray_is_running():
+    if workers and not has_cluster(address):
         workers = min(workers, os.cpu_count() or 1)
     inputs = digest(feature_set.sources, [segment.truth.key() for segment in recordings])
     resources = Resources(folder, inputs, budget_seconds, workers, seed, address)

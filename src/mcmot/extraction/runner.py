@@ -1,39 +1,36 @@
-"""Where extraction's work runs: in this process when it is small, else on Ray."""
+"""Where extraction's work runs: on the cluster if there is one, else in this process until Ray would pay."""
 
 import logging
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import cv2
 
 from mcmot.errors import McmotError
-from mcmot.extraction.attempts import attempt
-from mcmot.extraction.placement import place
+from mcmot.extraction.placement import ACTORS_A_GPU, is_worth_ray
 from mcmot.extraction.probe import Probe
+from mcmot.extraction.retries import attempt
 from mcmot.extraction.tasks import Job, Outcome, ShardTask
 from mcmot.extraction.worker import ShardWorker
 from mcmot.footage.clips import Clip
-from mcmot.footage.sampling import SHARD_FRAMES
-from mcmot.runtime.cluster import (
-    autoscaler_nodes,
-    can_have,
-    check_shared,
-    live_nodes,
-    named_cluster,
-    ray_is_running,
-    ray_session,
-    spread,
-)
+from mcmot.models.engine import can_use_gpu, gpu_count
+from mcmot.models.gpu import DeviceError
+from mcmot.runtime.cluster import has_cluster, ray_session
+from mcmot.runtime.nodes import can_have, check_shared
 from mcmot.runtime.progress import progress_bar
+from mcmot.runtime.spreading import spread
 
 log = logging.getLogger(__name__)
 
-# Less work than this ends before Ray would have started.
-_IN_PROCESS_FRAMES = 2 * SHARD_FRAMES
-_IN_PROCESS_BYTES = 2**31
+# Less video than this is indexed before Ray would have started, or before a cluster would have shared it out.
+_WORTH_RAY_BYTES = 2**35
+_WORTH_A_CLUSTER_BYTES = 2**31
+# A shorter timing says too little about the rest of a job.
+_TIMED_SECONDS = 3
 
 
 @dataclass
@@ -48,9 +45,8 @@ class Runner:
     stack: ExitStack
     _started: bool = False
 
-    @property
-    def _has_cluster(self) -> bool:
-        return named_cluster(self.address) is not None or ray_is_running()
+    def __post_init__(self) -> None:
+        self._has_cluster = has_cluster(self.address)
 
     def _start_ray(self) -> None:
         """Refuses, before anything is written, a job that this cluster could never do."""
@@ -67,7 +63,8 @@ class Runner:
 
     def probe(self, one: Callable[[Clip, str], Probe], clips: Sequence[Clip], keys: Sequence[str]) -> Iterable[Probe]:
         """Indexing reads each video once, so a cluster shares an archive's out."""
-        is_large = sum(clip.files[0].size for clip in clips if not clip.image_frames) > _IN_PROCESS_BYTES
+        size = sum(clip.files[0].size for clip in clips if not clip.image_frames)
+        is_large = size > (_WORTH_A_CLUSTER_BYTES if self._has_cluster else _WORTH_RAY_BYTES)
         if is_large or (clips and self._has_cluster):
             self._start_ray()
         if not is_large:
@@ -82,28 +79,55 @@ class Runner:
 
     def run(self, tasks: Sequence[ShardTask]) -> Iterator[Outcome]:
         """Each task's outcome, as it ends."""
-        frames = {task.key: task.frame_count for task in tasks}
-        in_process = sum(frames.values()) <= _IN_PROCESS_FRAMES and self.actors is None and not self._has_cluster
-        with progress_bar("Extracting", sum(frames.values()), "frames") as advance:
-            for outcome in self._here(tasks, advance) if in_process else self._on_ray(tasks):
-                if outcome.fatal:
-                    cause = outcome.fatal + ("" if outcome.fatal.endswith((".", "?")) else ".")
-                    raise McmotError(f"{cause} Finished shards are kept, and the same command resumes.")
-                yield outcome
-                advance(0 if in_process else frames[outcome.key])
+        with progress_bar("Extracting", sum(task.frame_count for task in tasks), "frames") as advance:
+            done = 0
+            if self.actors is None and not self._has_cluster:
+                for outcome in self._here(tasks, advance):
+                    done += 1
+                    yield _unless_fatal(outcome)
+            frames = {task.key: task.frame_count for task in tasks[done:]}
+            for outcome in self._on_ray(tasks[done:]) if frames else ():
+                yield _unless_fatal(outcome)
+                advance(frames[outcome.key])
+
+    def _gpus_here(self) -> int:
+        return gpu_count() if can_use_gpu(self.job.detector, self.job.device) else 0
 
     def _here(self, tasks: Sequence[ShardTask], advance: Callable[[int], None]) -> Iterator[Outcome]:
-        worker = ShardWorker(self.job, cv2.getNumberOfCPUs())
-        return (attempt(partial(worker, task, advance), task.key) for task in tasks)
+        """The first tasks, timed, for as long as the rest is not worth Ray."""
+        cores, gpus, left = cv2.getNumberOfCPUs(), self._gpus_here(), sum(task.frame_count for task in tasks)
+        worker, frames = ShardWorker(self.job, cores), 0
+        for number, task in enumerate(tasks):
+            try:
+                outcome = attempt(partial(worker, task, advance), self.job, task)
+            except DeviceError as fault:  # It lasts as long as this process, so actors do the rest.
+                log.warning(f"The device failed ({fault}). Going on in new processes.")
+                return
+            yield outcome
+            left -= task.frame_count
+            if number == 0:  # It paid for compiling the networks.
+                began, cpu_began = time.monotonic(), time.process_time()
+                continue
+            frames, seconds = frames + task.frame_count, time.monotonic() - began
+            used = 1 / (ACTORS_A_GPU * gpus) if gpus else (time.process_time() - cpu_began) / max(cores * seconds, 1e-9)
+            if seconds > _TIMED_SECONDS and is_worth_ray(left * seconds / frames, used):
+                return
 
     def _on_ray(self, tasks: Sequence[ShardTask]) -> Iterator[Outcome]:
         self._start_ray()
         from mcmot.extraction.pool import run_on_ray
 
-        on_gpu = self.job.device == "cuda" or (self.job.device == "auto" and can_have("GPU"))
-        live = [node["Resources"] for node in live_nodes()]
-        placement = place(live, autoscaler_nodes(), on_gpu, self.actors, len(tasks))
-        each = f"{placement.cpus:g} CPU" + (f" and {placement.gpus:g} GPU" if placement.gpus else "")
-        log.info(f"Ray Data: {len(tasks):,} shard(s) on {placement.actors} actor(s) with {each} each.")
+        if self._has_cluster:
+            on_gpu = can_use_gpu(self.job.detector, self.job.device) and (self.job.device == "cuda" or can_have("GPU"))
+        else:
+            on_gpu = self._gpus_here() > 0  # Ray also counts a card that torch cannot use.
+        job = replace(self.job, device="cuda" if on_gpu else "cpu")
         # The pool must stop before Ray does, however the job ends.
-        return self.stack.enter_context(closing(run_on_ray(self.job, tasks, placement, self.wait_seconds)))
+        return self.stack.enter_context(closing(run_on_ray(job, tasks, self.actors, self.wait_seconds)))
+
+
+def _unless_fatal(outcome: Outcome) -> Outcome:
+    if outcome.fatal:
+        cause = outcome.fatal + ("" if outcome.fatal.endswith((".", "?")) else ".")
+        raise McmotError(f"{cause} Finished shards are kept, and the same command resumes.")
+    return outcome

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
@@ -41,6 +41,11 @@ def _filesystem(root: str) -> tuple[pafs.FileSystem, str]:
         raise McmotError(f"Cannot reach {root}: {error}") from error
 
 
+def _at_home(path: str | os.PathLike[str]) -> Path:
+    """A leading `~` stays as it is where there is no such home, as in `~$draft.xlsx`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 @dataclass(frozen=True, order=True)
 class Location:
     """An absolute path, on this machine or under a URI's root. `str()` gives what `Location.of` reads back."""
@@ -56,9 +61,7 @@ class Location:
             return place
         uri = _URI.fullmatch(os.fspath(place))
         if uri is None or uri["scheme"].lower() == "file":
-            return Location(
-                Path(os.path.normpath(Path(uri["path"] if uri else place).expanduser().absolute())).as_posix()
-            )
+            return Location(Path(os.path.normpath(_at_home(uri["path"] if uri else place).absolute())).as_posix())
         if _CREDENTIALS.search(uri[0]):
             raise McmotError(
                 "A URI must not hold credentials, because logs and manifests repeat it. Put them where the storage's "
@@ -74,7 +77,7 @@ class Location:
 
     def resolve(self, place: str) -> "Location":
         """A place named in a file of this folder: relative names count from here."""
-        return Location.of(place) if _URI.fullmatch(place) or Path(place).expanduser().is_absolute() else self / place
+        return Location.of(place) if _URI.fullmatch(place) or _at_home(place).is_absolute() else self / place
 
     @property
     def is_local(self) -> bool:
@@ -172,10 +175,11 @@ class Location:
         with self._using("write") as (filesystem, path):
             if not self.is_local:
                 # An upload that is left early still makes its object, so all is gathered on disk and sent in one call.
-                with NamedTemporaryFile(prefix="mcmot-") as spool:
-                    with pa.OSFile(spool.name, "wb") as file:
+                # The file is never open twice, which Windows forbids.
+                with TemporaryDirectory(prefix="mcmot-") as folder:
+                    with pa.OSFile(spool := f"{folder}/spool", "wb") as file:
                         yield file
-                    with pa.memory_map(spool.name) as whole, filesystem.open_output_stream(path, None) as upload:
+                    with pa.memory_map(spool) as whole, filesystem.open_output_stream(path, None) as upload:
                         upload.write(whole.read_buffer())
                 return
             draft = Path(path).with_name(f".{uuid.uuid4().hex}.draft")

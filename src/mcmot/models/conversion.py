@@ -8,6 +8,7 @@ from pathlib import Path
 import openvino as ov
 from filelock import FileLock
 
+from mcmot.errors import McmotError
 from mcmot.io.digests import digest
 from mcmot.models.cache import Weights
 from mcmot.models.graphs import detector_graph
@@ -25,18 +26,29 @@ def converted(weights: Weights) -> Path:
         return weights.path
     processor = digest(ov.__version__, ov.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"))
     folder = weights.folder / f"openvino-{processor[:12]}"
-    with FileLock(weights.folder / "converting.lock"):
-        if not folder.exists():
-            log.warning(f"Converting {weights.name} for this processor (once).")
-            with tempfile.TemporaryDirectory(dir=weights.folder) as scratch, warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                draft = Path(scratch) / "draft"
-                model = _convert(weights)
-                ov.save_model(model, draft / "model.xml", compress_to_fp16=False)
-                if weights.is_embedder and not _survives_low_precision(model, weights.card["size"]):
-                    (draft / _NEEDS_FP32).touch()
-                draft.rename(folder)
+    if not folder.exists():
+        try:
+            with FileLock(weights.folder / "converting.lock"):
+                if not folder.exists():
+                    _convert_into(folder, weights)
+        except OSError as error:
+            raise McmotError(
+                f"Cannot convert {weights.name} for this processor in {weights.folder}: {error.strerror}. "
+                "Set MCMOT_CACHE to a folder that can be written."
+            ) from error
     return folder / "model.xml"
+
+
+def _convert_into(folder: Path, weights: Weights) -> None:
+    log.warning(f"Converting {weights.name} for this processor (once).")
+    with tempfile.TemporaryDirectory(dir=weights.folder) as scratch, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        draft = Path(scratch) / "draft"
+        model = _convert(weights)
+        ov.save_model(model, draft / "model.xml", compress_to_fp16=False)
+        if weights.is_embedder and not _survives_low_precision(model, weights.card["size"]):
+            (draft / _NEEDS_FP32).touch()
+        draft.rename(folder)
 
 
 def precision_options(weights: Weights) -> dict[str, str]:

@@ -5,14 +5,14 @@ numba's own cache watches only a kernel's file, so it keeps running the old vers
 
 import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numba
 import numpy as np
-from numba.core.caching import UserProvidedCacheLocator
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, UserProvidedCacheLocator
 from numba.extending import is_jitted
 
 from mcmot.io.cache import cache_folder
@@ -27,11 +27,10 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     def decorate(function: Callable[..., Any]) -> Any:
         module, given = function.__module__, json.dumps(options, sort_keys=True, default=sorted)
         _VERSIONS[module] = digest(_VERSIONS.get(module), _version(function.__globals__), given)
-        with patch.object(numba.config, "CACHE_LOCATOR_CLASSES", f"{__name__}.{_Locator.__name__}"):
-            try:
-                return numba.njit(cache=True, **options)(function)
-            except RuntimeError:  # There is no home, or the cache is read-only.
-                return numba.njit(**options)(function)
+        kernel = numba.njit(**options)(function)
+        if is_jitted(kernel):  # NUMBA_DISABLE_JIT leaves it as it is.
+            kernel._cache = _Cache(function)
+        return kernel
 
     return decorate
 
@@ -70,10 +69,20 @@ class _Locator(UserProvidedCacheLocator):
         return str(self._folder)
 
     @classmethod
-    def from_function(cls, function: Callable[..., Any], file: str) -> "_Locator | None":
-        locator = cls(function, file)
-        try:
-            locator.ensure_cache_path()
-        except OSError:
-            return None
-        return locator
+    def from_function(cls, function: Callable[..., Any], file: str) -> "_Locator":
+        return cls(function, file)
+
+
+class _Cache(FunctionCache):
+    """A cache that is read-only or full is still read, and what it lacks is compiled for this process alone."""
+
+    class _impl_class(CompileResultCacheImpl):
+        _locator_classes = (_Locator,)
+
+    def load_overload(self, *arguments: Any) -> Any:
+        with suppress(OSError):
+            return super().load_overload(*arguments)
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(*arguments)

@@ -16,6 +16,7 @@ from mcmot.config import Config
 from mcmot.errors import McmotError
 from mcmot.io.digests import digest
 from mcmot.io.locations import Location
+from mcmot.io.revisions import code_revision
 from mcmot.runtime.cluster import ray_session
 from mcmot.scoring import Scores, score
 from mcmot.search.choice import Choice, Chooser
@@ -67,7 +68,7 @@ class Search(ExitStack):
         self.splits = [Split(recordings, (), config), *self.held_out_splits]
         self.outcomes: list[StageResult] = []
         self.notes: list[str] = []
-        self.kept_by_held_out = 0  # steps that the held-out pieces approved
+        self.kept_by_held_out = 0  # steps that the held-out segments approved
         self._scored: dict[tuple[str, LabelledSegment], Scores] = {}
 
     @property
@@ -86,7 +87,7 @@ class Search(ExitStack):
         return sum((self._score_segment(config, segment) for segment in segments), Scores())
 
     def held_out(self, configs: Sequence[Config] | None = None) -> Scores | None:
-        """Each split's config, or each of these, on the pieces that the split holds out."""
+        """Each split's config, or each of these, on the segments that the split holds out."""
         splits = self.held_out_splits
         pairs = zip(configs or [split.config for split in splits], splits, strict=False)
         return sum((self.score(config, split.held_out) for config, split in pairs), Scores()) if splits else None
@@ -94,7 +95,7 @@ class Search(ExitStack):
     def fit(
         self, name: str, fit: Callable[[Sequence[LabelledSegment], Config], Config], *, overall: bool = False
     ) -> bool:
-        """Fit models without the held-out pieces; if they win there, fit them on all labels and keep them."""
+        """Fit models without the held-out segments; if they win there, fit them on all labels and keep them."""
         fitted = [fit(split.tune_on, split.config) for split in self.held_out_splits]
         unchanged = [config is split.config for config, split in zip(fitted, self.held_out_splits, strict=True)]
         if (fitted and all(unchanged)) or not self._wins(name, fitted, overall):
@@ -156,7 +157,8 @@ class Search(ExitStack):
         from mcmot.search.trials import evaluate_stage
 
         configs = [settings_key(split.config) for split in self.splits]
-        key = digest(given.inputs, repr((stage, evaluator.objective, configs, given.seed, voters.tolist())))
+        asked = repr((stage, evaluator.objective, configs, given.seed, voters.tolist()))
+        key = digest(code_revision(), given.inputs, asked)
         budget = given.budget_seconds / max(1, self._ranges)
         return evaluate_stage(
             evaluator, Journal(given.out, key), voters, workers=given.workers, seed=given.seed, budget_seconds=budget

@@ -66,11 +66,12 @@ class _Trainer:
         self.task, self.context = task, context
         self.learner = task.learner.to(context.device).to(memory_format=torch.channels_last)
         self.optimiser = adamw(self.learner, task.recipe.weight_decay)
-        self._scaler = torch.amp.GradScaler(enabled=context.device.type == "cuda")
+        # It skips a step whose gradients are not finite. Only fp16 needs the scale itself.
+        self._scaler = torch.amp.GradScaler(context.device.type, 2.0**16 if context.device.type == "cuda" else 1.0)
         self._losses = torch.nn.parallel.DistributedDataParallel(self.learner) if context.workers > 1 else self.learner
 
     def epoch(self, number: int) -> dict[str, float]:
-        """Train, and give the mean of each loss."""
+        """Train, and give the mean of each loss. A step whose loss is not finite is skipped, unless most are so."""
         recipe, context = self.task.recipe, self.context
         steps = self.task.examples.steps(np.random.default_rng((recipe.seed, number)))
         own = steps[np.arange(context.rank, len(steps) + -len(steps) % context.workers, context.workers) % len(steps)]
@@ -78,16 +79,18 @@ class _Trainer:
         torch.manual_seed(hash(batches.seed))
         self.learner.train()
         sums: dict[str, torch.Tensor] = defaultdict(lambda: torch.zeros((), device=context.device))
+        taken = 0
         with progress_bar(f"Epoch {number}/{recipe.epochs}", len(own), "steps", transient=True) as advance:
             for step, batch in enumerate(self._loaded(batches)):
                 rate = learning_rate(recipe, (number - 1 + (step + 0.5) / len(own)) / recipe.epochs)
-                for name, loss in self._step(batch, rate).items():
+                losses = self._step(batch, rate)
+                taken += bool(losses)
+                for name, loss in losses.items():
                     sums[name] += loss.detach()
                 advance(1)
-        means = {name: total.item() / len(own) for name, total in sums.items()}
-        if not math.isfinite(sum(means.values())):
+        if taken <= len(own) / 2:
             raise McmotError(f"The loss diverged in epoch {number}. Give a lower --learning-rate, and --overwrite.")
-        return means
+        return {name: total.item() / taken for name, total in sums.items()}
 
     def _loaded(self, batches: _EpochBatches) -> Iterator[Batch]:
         device = self.context.device
@@ -97,6 +100,8 @@ class _Trainer:
         return ({name: tensor.to(device, non_blocking=True) for name, tensor in batch.items()} for batch in loader)
 
     def _step(self, batch: Batch, rate: float) -> dict[str, torch.Tensor]:
+        """The losses; none where the step was skipped."""
+        statistics = [buffer.clone() for buffer in self.learner.buffers()]
         for group in self.optimiser.param_groups:
             group["lr"] = rate
         self.optimiser.zero_grad()
@@ -106,7 +111,11 @@ class _Trainer:
         torch.nn.utils.clip_grad_norm_(self.learner.parameters(), _MAX_GRADIENT_NORM, foreach=True)
         self._scaler.step(self.optimiser)
         self._scaler.update()
-        return losses
+        if sum(losses.values()).isfinite():
+            return losses
+        for buffer, before in zip(self.learner.buffers(), statistics, strict=True):  # such as a norm's running mean
+            buffer.copy_(before)
+        return {}
 
     @torch.no_grad()
     def score(self) -> dict[str, float]:

@@ -11,18 +11,11 @@ import cv2
 import torch
 
 from mcmot.errors import McmotError
-from mcmot.extraction.placement import Nodes
 from mcmot.io.locations import Location
 from mcmot.models.engine import check_device, gpu_count
-from mcmot.runtime.cluster import (
-    autoscaler_nodes,
-    check_shared,
-    live_nodes,
-    named_cluster,
-    on_this_node,
-    ray_is_running,
-    ray_session,
-)
+from mcmot.models.gpu import check_gpu
+from mcmot.runtime.cluster import has_cluster, ray_session
+from mcmot.runtime.nodes import Nodes, autoscaler_nodes, check_shared, live_nodes, on_this_node
 from mcmot.training.folder import RAY_FOLDER, TrainingFolder
 from mcmot.training.loop import WorkerContext, run_task
 from mcmot.training.task import TrainingTask
@@ -59,14 +52,16 @@ class WorkerGroup:
 @contextmanager
 def gather_workers(device: str, workers: int | None, address: str | None, out: Location) -> Iterator[WorkerGroup]:
     """A worker for each GPU, or one on the CPU. Ray is used for several workers, or where a cluster is at hand."""
-    has_cluster = named_cluster(address) is not None or ray_is_running()
-    check_device(device, here=not has_cluster)
+    is_local = not has_cluster(address)
+    check_device(device, here=is_local)
     if workers is not None and workers < 1:
         raise McmotError("--workers must be at least 1.")
-    gpus = 0 if device == "cpu" else gpu_count()
-    if not has_cluster and (workers or gpus) <= 1:
+    gpus = gpu_count() if is_local and device != "cpu" else 0
+    if is_local and (workers or gpus) <= 1:
         yield WorkerGroup(1, bool(gpus), cv2.getNumberOfCPUs(), on_ray=False)
         return
+    if is_local and not gpus:  # Ray also counts a card that torch cannot use.
+        device = "cpu"
     with ray_session(address):
         check_shared(writes=[out])
         yield plan_workers([node["Resources"] for node in live_nodes()], autoscaler_nodes(), device, workers)
@@ -86,7 +81,7 @@ def plan_workers(live: Nodes, possible: Nodes, device: str, workers: int | None)
 
 
 def _train_on_ray(group: WorkerGroup, task: TrainingTask, folder: TrainingFolder) -> None:
-    """A worker that dies is replaced, and the crew resumes from the folder."""
+    """A worker that dies is replaced, and the group resumes from the folder."""
     import ray
     from ray.train import FailureConfig, RunConfig, ScalingConfig
     from ray.train.torch import TorchTrainer
@@ -95,7 +90,7 @@ def _train_on_ray(group: WorkerGroup, task: TrainingTask, folder: TrainingFolder
     messages = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": on_this_node()})
     trainer = TorchTrainer(
         _work,
-        train_loop_config={"crew": group, "lesson": ray.put(task), "folder": folder, "messages": messages},
+        train_loop_config={"group": group, "task": ray.put(task), "folder": folder, "messages": messages},
         scaling_config=ScalingConfig(
             num_workers=group.workers,
             use_gpu=group.on_gpu,
@@ -132,11 +127,13 @@ def _work(given: dict[str, Any]) -> None:
     import ray
     import ray.train.torch
 
-    group, say, rank = given["crew"], given["messages"].put, ray.train.get_context().get_world_rank()
+    group, say, rank = given["group"], given["messages"].put, ray.train.get_context().get_world_rank()
     torch.set_num_threads(max(group.cores, 1))
-    context = WorkerContext(ray.train.torch.get_device(), group.loaders, say, rank, group.workers)
     try:
-        run_task(ray.get(given["lesson"]), given["folder"], context)
+        if group.on_gpu:
+            check_gpu()
+        context = WorkerContext(ray.train.torch.get_device(), group.loaders, say, rank, group.workers)
+        run_task(ray.get(given["task"]), given["folder"], context)
     except McmotError as error:
         say(error)
         raise
