@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from mcmot.config import METHODS, Config, load_config
+from mcmot.config.keys import settings_key
 from mcmot.errors import McmotError
 from mcmot.io.digests import digest
 from mcmot.io.locations import Location, Place
@@ -83,9 +84,7 @@ def _spare_tuned_models(folder: Location, settings: Config) -> None:
 
 
 def plan_features(features: FeatureSet, settings: Config, folder: Location) -> TrackingPlan:
-    described = settings.model_dump(mode="json", exclude={"extract": True, "fitted": {"models"}})
-    cameras = [settings.camera(name).model_dump(mode="json") for name in settings.cameras]
-    shared = digest(code_revision(), described, cameras, *settings.fitted.models, *settings.fitted.models.values())
+    shared = digest(code_revision(), settings_key(settings))
     keys = {name: digest(shared, sources) for name, sources in features.by_recording.items()}
     try:
         earlier = Tracks.at(folder)

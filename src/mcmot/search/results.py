@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mcmot.config import Config, save_config
+from mcmot.config.keys import settings_key
 from mcmot.formats.names import file_name
 from mcmot.io.digests import digest
 from mcmot.io.locations import Location
@@ -22,7 +23,6 @@ from mcmot.search.summary import (
     TABLES_FILE,
     Tuning,
     read_summary,
-    settings_key,
 )
 from mcmot.search.tables import has_second_buffer, tables_page
 

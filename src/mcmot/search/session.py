@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mcmot.config import Config
+from mcmot.config.keys import settings_key
 from mcmot.errors import McmotError
 from mcmot.io.digests import digest
 from mcmot.io.locations import Location
@@ -27,7 +28,6 @@ from mcmot.search.scorers import Prepare, PrepareAcross, Relinking, Retracking
 from mcmot.search.segments import LabelledSegment, Split, held_out_splits
 from mcmot.search.space import Space
 from mcmot.search.stages import Stage
-from mcmot.search.summary import settings_key
 from mcmot.tables.frames import Frames
 from mcmot.tracking.pipeline import track_recording
 

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from mcmot.config import Config
+from mcmot.config.keys import settings_key as settings_key
 from mcmot.errors import McmotError
-from mcmot.io.digests import digest
 from mcmot.io.locations import Location, Place
 
 CONFIG_FILE = "config.yaml"
@@ -58,14 +58,6 @@ def score_table(summary: dict[str, Any]) -> pd.DataFrame:
         if (scores := summary["scores"][key])
     }
     return pd.DataFrame.from_dict(rows, orient="index")
-
-
-def settings_key(config: Config) -> str:
-    """A digest of all in a config that shapes the tracks."""
-    cameras = {name: config.camera(name).model_dump(exclude_defaults=True) for name in config.cameras}
-    shared = [section.model_dump(exclude_defaults=True) for section in (config.defaults, config.across)]
-    models = {name: digest(content) for name, content in config.fitted.models.items()}
-    return digest(config.method, shared, cameras, models)
 
 
 def read_summary(config: Place | None) -> dict[str, Any] | None:
