@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from mcmot.archive.corrections.editor import Editor, MissingBoxError, NotApplicableError
+from mcmot.archive.corrections.editor import MissingBoxError, NotApplicableError, TrackEditor
 from mcmot.archive.corrections.folder import (
     CORRECTIONS_FILE,
     is_same_footage,
@@ -98,7 +98,7 @@ def _completed(
 ) -> list[Correction]:
     """Try a recording's new corrections, and return them with their boxes. Raises before anything is written."""
     with reading_uncorrected(tracks) as read:
-        editor = Editor(read(name)[0])
+        editor = TrackEditor(read(name)[0])
     [(_, shown, _)] = tracks.by_recording([name])
     earlier, new = ([own for own in rows if own.recording == name] for rows in (earlier, new))
     boxed = [with_boxes(own, shown, editor.boxes) for own in new]

@@ -105,7 +105,8 @@ def _on_sampled_frames(boxes: Boxes, fps: float) -> Boxes:
     frame, time = np.empty_like(boxes.frame), np.empty(len(boxes))
     for rows in boxes.camera_rows().values():
         by_time = boxes.time is not None and not np.ptp(boxes.frame[rows])
-        seen, which = np.unique((boxes.time if by_time else boxes.frame - 1)[rows], return_inverse=True)
+        position = boxes.time[rows] if boxes.time is not None and by_time else boxes.frame[rows] - 1
+        seen, which = np.unique(position, return_inverse=True)
         gaps = np.diff(seen)
         usual = gaps[gaps < 2 * np.quantile(gaps, 0.1, method="lower")] if len(gaps) else np.ones(1)
         step = float(np.quantile(usual, 0.5, method="lower"))

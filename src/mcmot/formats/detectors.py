@@ -9,7 +9,7 @@ import pandas as pd
 from mcmot.errors import McmotError
 from mcmot.tables.boxes import BOX, to_xywh
 
-Found = tuple[np.ndarray, np.ndarray, list[str | None]]  # (N, 4) corners, (N,) scores, and class names
+FrameBoxes = tuple[np.ndarray, np.ndarray, list[str | None]]  # (N, 4) corners, (N,) scores, and class names
 
 
 def results_table(results: Iterable[Any], frame_size: tuple[int, int]) -> tuple[pd.DataFrame, int]:
@@ -25,7 +25,7 @@ def results_table(results: Iterable[Any], frame_size: tuple[int, int]) -> tuple[
     return pd.DataFrame(columns), len(found)
 
 
-def _found(result: Any, frame_size: tuple[int, int]) -> Found:
+def _found(result: Any, frame_size: tuple[int, int]) -> FrameBoxes:
     if isinstance(result, list) and len(result) == 1:  # What an ultralytics model returns for one image.
         result = result[0]
     if getattr(result, "boxes", None) is not None and hasattr(result, "orig_shape"):

@@ -22,7 +22,7 @@ class MissingBoxError(NotApplicableError):
     """The tracks lack a box that a correction names."""
 
 
-class Editor:
+class TrackEditor:
     """Rows stay where they are until `table` is asked for, so a mark finds the same box whatever came before it."""
 
     def __init__(self, table: pa.Table) -> None:

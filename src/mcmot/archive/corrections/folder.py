@@ -8,10 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-import numpy as np
 import pyarrow as pa
 
-from mcmot.archive.corrections.editor import Editor, NotApplicableError
+from mcmot.archive.corrections.editor import NotApplicableError, TrackEditor
 from mcmot.archive.corrections.marks import find_box
 from mcmot.config import Config
 from mcmot.errors import McmotError
@@ -78,7 +77,7 @@ def write_corrected(
         for name, facts, boxes, frames in recordings:
             if own := {n: one for n, one in enumerate(corrections) if one.recording == name}:
                 _aside(folder, facts.key).write_parquet(boxes)
-                boxes = _apply(Editor(boxes), own, problems)
+                boxes = _apply(TrackEditor(boxes), own, problems)
                 facts = TrackedRecording.of(_CORRECTED + facts.key, boxes)
             yield name, facts, boxes, frames
 
@@ -93,10 +92,10 @@ def write_corrected(
 def is_same_footage(boxes: Boxes, corrections: Iterable[Correction]) -> bool:
     """Deletions have no say: a better tracker drops their boxes too."""
     marks = [mark for own in corrections if own.action != "delete" for mark in (own.first, own.other) if mark.xywh]
-    return not marks or np.mean([find_box(boxes, mark) is not None for mark in marks]) >= _MIN_FOUND
+    return sum(find_box(boxes, mark) is not None for mark in marks) >= _MIN_FOUND * len(marks)
 
 
-def _apply(editor: Editor, corrections: dict[int, Correction], problems: dict[int, str]) -> pa.Table:
+def _apply(editor: TrackEditor, corrections: dict[int, Correction], problems: dict[int, str]) -> pa.Table:
     if not is_same_footage(editor.boxes, corrections.values()):
         problems |= dict.fromkeys(corrections, "most boxes that the corrections name are not in this footage")
         return editor.table()

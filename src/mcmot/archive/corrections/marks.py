@@ -80,8 +80,8 @@ def _candidates(correction: Correction, mark: Mark, shown: Boxes, uncorrected: B
         if len(spanning) > 1:
             raise McmotError(f"{opening} is in several cameras at frame {mark.frame}: {seen}. Give the `camera`.")
         if spanning:
-            row, place = _passing(spanning[0], np.arange(len(spanning[0])), mark.frame)
-            return replace(spanning[0].take(row), frame=np.array([mark.frame]), xywh=place)
+            following, place = _passing(spanning[0], np.arange(len(spanning[0])), mark.frame)
+            return replace(spanning[0].take(following), frame=np.array([mark.frame]), xywh=place)
     if mark.frame is not None or not len(own):
         raise McmotError(f"{opening} is not in that camera or frame. It is in {seen}.")
     return own.take(detected(own, np.argsort(times(own), kind="stable")))
