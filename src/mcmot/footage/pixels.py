@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+import cv2
 import numpy as np
 
 from mcmot.errors import McmotError
@@ -22,9 +23,9 @@ def read_pixels(frames: Frames) -> Iterator[tuple[int, np.ndarray]]:
     for n in np.argsort(firsts):
         rows = groups[n]
         if not frames.source[rows[0]]:
-            raise McmotError("These boxes were imported, so they have no pixels.")
+            raise McmotError("These boxes have no pixels: they were imported, or their file now holds other footage.")
         file = Location.of(frames.source[rows[0]])
-        for row, pixels in _read_file(file, rows, frames.source_frame[rows]):
+        for row, pixels in _read_file(file, rows, frames.source_frame[rows], frames.size):
             if pixels.shape[1::-1] != tuple(frames.size[row]):
                 raise McmotError(
                     f"{file} has changed since it was extracted, or is not the size of its camera's other frames. "
@@ -33,7 +34,9 @@ def read_pixels(frames: Frames) -> Iterator[tuple[int, np.ndarray]]:
             yield row, pixels
 
 
-def _read_file(file: Location, rows: np.ndarray, numbers: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+def _read_file(
+    file: Location, rows: np.ndarray, numbers: np.ndarray, sizes: np.ndarray
+) -> Iterator[tuple[int, np.ndarray]]:
     if file.suffix in IMAGE_SUFFIXES:
         yield from ((row, read_image(file)) for row in rows.tolist())
         return
@@ -45,7 +48,9 @@ def _read_file(file: Location, rows: np.ndarray, numbers: np.ndarray) -> Iterato
     for row, number in zip(rows.tolist(), numbers.tolist(), strict=True):
         rows_of.setdefault(number, []).append(row)
     for number, picture in decode_frames(file, index, np.unique(numbers)):
-        yield from ((row, picture()) for row in rows_of[number])
+        for row in rows_of[number]:
+            # Tables of format version 1 count in a video's stored pixels, also where these are not square.
+            yield row, cv2.resize(picture(), sizes[row].tolist()) if index.aspect else picture()
 
 
 @lru_cache(maxsize=16)
