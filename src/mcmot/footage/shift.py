@@ -1,0 +1,157 @@
+"""How far the scene has moved in the picture, as when a pole sways or a camera is knocked."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+# Pictures are compared at this long side, and all distances below are in those pixels.
+SMALL_SIDE = 320
+_GRID = (12, 8)  # one landmark at most from each cell, so that no lorry or caption has many votes
+_WINDOW, _LEVELS = 13, 2
+_AGREEMENT, _STILL = 0.5, 0.15
+_MIN_VOTES, _MIN_SHARE = 6, 0.2
+_MIN_CORNER = 3e-4
+_EDGE_LEVELS, _UNMOVED_SHARE = 24, 0.6
+_BACKGROUND_PICTURES = 7
+
+
+def small_grey(pixels: np.ndarray) -> np.ndarray:
+    """A grey copy of a BGR or grey picture, with a long side of at most `SMALL_SIDE`."""
+    size = small_size(pixels.shape[1::-1])
+    if pixels.shape[1] > 2 * size[0]:  # Averaging every pixel of a large frame would cost more than all the rest.
+        pixels = cv2.resize(pixels, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_LINEAR)
+    grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY) if pixels.ndim == 3 else pixels
+    return cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
+
+
+def small_size(size: Sequence[int]) -> tuple[int, int]:
+    scale = min(1, SMALL_SIDE / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def estimate_shift(reference: np.ndarray, picture: np.ndarray) -> np.ndarray:
+    """(2,) the pixels, right and down, by which the scene in `picture` has moved from where it is in `reference`.
+
+    Both are BGR or grey, of one size. It is exactly zero if the camera has not moved, and NaN if too little matches.
+    """
+    small = small_grey(reference)
+    return Landmarks(small).shift_of(small_grey(picture)) * np.divide(reference.shape[1::-1], small.shape[::-1])
+
+
+class Landmarks:
+    """The corners of a small grey picture. Each is sought in another picture, and votes for a shift."""
+
+    def __init__(self, picture: np.ndarray) -> None:
+        self.picture = picture
+
+    def shift_of(self, picture: np.ndarray) -> np.ndarray:
+        """(2,) in the small pictures' pixels, or NaN."""
+        if picture.shape == self.picture.shape and len(self._corners) >= _MIN_VOTES:
+            if self._is_unmoved(picture):
+                return np.zeros(2)
+            contrast = _local_contrast(picture)
+            shift = self._vote(contrast, np.zeros(2))
+            if np.isnan(shift[0]):  # It may have moved further than a corner is sought.
+                far, _ = cv2.phaseCorrelate(np.float32(self._contrast) - 128, np.float32(contrast) - 128)
+                shift = self._vote(contrast, np.array(far))
+            return np.zeros(2) if np.hypot(*shift) < _STILL else shift
+        return np.full(2, np.nan)
+
+    @cached_property
+    def _contrast(self) -> np.ndarray:
+        return _local_contrast(self.picture)
+
+    @cached_property
+    def _corners(self) -> np.ndarray:
+        """(N, 2) the strongest corner of each cell that has one."""
+        margin, (columns, rows) = _WINDOW // 2, _GRID
+        height, width = (np.array(self.picture.shape) - 2 * margin) // (rows, columns)
+        if min(height, width) < 1:
+            return np.zeros((0, 2), np.float32)
+        strength = cv2.cornerMinEigenVal(self._contrast, 7)[margin:, margin:][: rows * height, : columns * width]
+        cells = strength.reshape(rows, height, columns, width).swapaxes(1, 2).reshape(rows * columns, -1)
+        (row, column), (y, x) = np.divmod(np.arange(len(cells)), columns), np.divmod(cells.argmax(axis=1), width)
+        corners = np.column_stack([column * width + x, row * height + y]) + margin
+        return corners[cells.max(axis=1) > _MIN_CORNER].astype(np.float32)
+
+    @cached_property
+    def _patches(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The pixels around each corner: their places, their levels, and what turns a change of them into a move."""
+        reach = np.arange(-3, 4)
+        x, y = self._corners.astype(int).T
+        places = ((y[:, None] + reach)[:, :, None] * self.picture.shape[1] + (x[:, None] + reach)[:, None]).reshape(
+            len(x), -1
+        )
+        slopes = [
+            cv2.Sobel(self.picture, cv2.CV_32F, *order, scale=1 / 8).ravel()[places]
+            for order in np.eye(2, dtype=int).tolist()
+        ]
+        solver = np.linalg.pinv(np.stack([*slopes, np.ones(places.shape, np.float32)], axis=2))[:, :2]
+        return places, self.picture.ravel()[places].astype(np.float32), solver
+
+    def _is_unmoved(self, picture: np.ndarray) -> bool:
+        """A quick answer for the usual case: most corners look as they did, to a first order."""
+        places, levels, solver = self._patches
+        moves = np.einsum("nap,np->na", solver, picture.ravel()[places] - levels)
+        return bool((np.hypot(*moves.T) < _STILL).mean() >= _UNMOVED_SHARE)
+
+    def _vote(self, contrast: np.ndarray, guess: np.ndarray) -> np.ndarray:
+        found, is_found, error = cv2.calcOpticalFlowPyrLK(
+            self._contrast,
+            contrast,
+            self._corners,
+            (self._corners + guess).astype(np.float32),
+            winSize=(_WINDOW, _WINDOW),
+            maxLevel=_LEVELS,
+            criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03),
+            flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+        )
+        moves = (found - self._corners)[(is_found.ravel() > 0) & (error.ravel() < _EDGE_LEVELS)].astype(np.float64)
+        agree = np.hypot(*(moves[:, None] - moves).T) < _AGREEMENT
+        votes = agree.sum(axis=1)
+        if votes.max(initial=0) < max(_MIN_VOTES, _MIN_SHARE * len(self._corners)):
+            return np.full(2, np.nan)
+        return np.median(moves[agree[votes.argmax()]], axis=0)
+
+
+def _local_contrast(picture: np.ndarray) -> np.ndarray:
+    """Each pixel against its surroundings, in units of their contrast, so that a change of light does not show."""
+    detail = cv2.subtract(cv2.GaussianBlur(picture, (3, 3), 0), cv2.blur(picture, (9, 9)), dtype=cv2.CV_32F)
+    spread = cv2.blur(np.abs(detail), (15, 15)) + 2
+    return np.clip(detail / spread * 40 + 128, 0, 255).astype(np.uint8)
+
+
+def shifts_from(anchor: np.ndarray, pictures: Sequence[np.ndarray]) -> np.ndarray:
+    """(N, 2) each small picture's shift from the anchor, or NaN.
+
+    Pictures are compared with the anchor itself, so errors do not add up. Only when it no longer matches, as at dusk,
+    does the last picture that matched take its place; and if the view has changed for good, the new view does.
+    """
+    shifts = np.full((len(pictures), 2), np.nan)
+    anchors, last, lost = [(Landmarks(anchor), np.zeros(2))], None, None
+    for n, picture in enumerate(pictures):
+        spares = [(Landmarks(pictures[m]), at) for m, at in filter(None, (last, lost))]
+        for landmarks, offset in (*anchors, *spares):
+            shifts[n] = landmarks.shift_of(picture) + offset
+            if not np.isnan(shifts[n, 0]):
+                if all(landmarks is not known for known, _ in anchors):
+                    anchors = [anchors[0], (landmarks, offset)]
+                last, lost = (n, shifts[n]), None
+                break
+        else:
+            lost = n, last[1] if last else np.zeros(2)
+    return shifts
+
+
+def background(pictures: Sequence[np.ndarray]) -> np.ndarray:
+    """The scene without its traffic: the median of a few of the small pictures, laid over the middle one."""
+    spread = [pictures[n] for n in np.unique(np.linspace(0, len(pictures) - 1, _BACKGROUND_PICTURES).astype(int))]
+    middle = Landmarks(spread[len(spread) // 2])
+    aligned = [
+        cv2.warpAffine(one, np.column_stack([np.eye(2), -shift]), one.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+        for one in spread
+        if not np.isnan(shift := middle.shift_of(one)).any()
+    ]
+    return np.sort(aligned, axis=0)[len(aligned) // 2] if len(aligned) > 2 else middle.picture
