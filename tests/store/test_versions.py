@@ -1,6 +1,7 @@
 """`version-1/` holds simulated data that format version 1 wrote. Never rewrite it: a new version gets a new folder."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -32,11 +33,11 @@ def test_a_version_1_fitted_config_still_tracks_that_store(tmp_path):
 
 def test_a_newer_store_config_or_tracks_folder_is_refused(tmp_path, store, cli):
     config = shutil.copytree(KEPT / "tuned", tmp_path / "tuned") / "config.yaml"
-    config.write_text(config.read_text().replace("version: 1", "version: 2\nnew_setting: 1"))
+    config.write_text(config.read_text().replace("version: 1", "version: 9\nnew_setting: 1"))
     newer = shutil.copytree(KEPT / "store", tmp_path / "newer")
-    (newer / "mcmot-store.json").write_text('{"version": 2}')
+    (newer / "mcmot-store.json").write_text('{"version": 9}')
     origin = Path(mcmot.track(store, out=tmp_path / "tracks", method="buffer").folder.path) / "origin.json"
-    origin.write_text(json.dumps({"version": 2}))
+    origin.write_text(json.dumps({"version": 9}))
     for command in (
         ["track", newer, "--out", tmp_path / "out"],
         ["store", "prune", newer, "--yes"],
@@ -45,6 +46,6 @@ def test_a_newer_store_config_or_tracks_folder_is_refused(tmp_path, store, cli):
     ):
         status, _, message = cli(*command)
         assert status == 2
-        assert "has format version 2, and this mcmot reads 1. Upgrade mcmot." in message
-    with pytest.raises(mcmot.McmotError, match="format version 2"):
+        assert re.search(r"has format version 9, and this mcmot reads \d. Upgrade mcmot.", message)
+    with pytest.raises(mcmot.McmotError, match="format version 9"):
         mcmot.import_boxes(KEPT / "labels.csv", store=newer, frame_size=(768, 432))

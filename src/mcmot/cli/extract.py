@@ -23,13 +23,19 @@ Embedder = Annotated[
     Option(metavar="MODEL", help="A timm model, swinreid, a checkpoint, or none.  [default: MobileNetV3-small]"),
 ]
 Fps = Annotated[float | None, Option(help="Frames sampled each second.  [default: 1]")]
-ImageFps = Annotated[float | None, Option(help="The rate at which folders of images were filmed.  [default: 1]")]
+ImageFps = Annotated[float | None, Option(help="The rate at which numbered images were filmed.  [default: 1]")]
 MinScore = Annotated[float | None, Option(help="The lowest confidence that is stored.  [default: 0.1]")]
 Parts = Annotated[bool | None, Option("--parts/--no-parts", help="Also embed halves of boxes, for the second buffer.")]
 Layout = Annotated[
     str | None,
-    Option(metavar="NAME", help="video, videos, images, image-folders, aicup, recordings or manifest."),
+    Option(
+        metavar="NAME", help="video, videos, images, image-folders, timed, aicup, cityflow, recordings or manifest."
+    ),
 ]
+DateOrder = Annotated[
+    str | None, Option(metavar="dmy|mdy|ymd", help="The order of day, month and year, where file names leave it open.")
+]
+SourceFps = Annotated[float | None, Option(help="The rate at which footage with no timestamps was filmed.")]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda", help="auto takes GPUs when there are any.")]
 Actors = Annotated[int | None, Option(help="How many Ray actors work at once; by default, what the hardware fits.")]
 WaitSeconds = Annotated[float | None, Option(help="How long to wait for an autoscaled worker.  [default: 900]")]
@@ -51,6 +57,10 @@ def command(
     layout: Layout = None,
     recording: options.Recording = None,
     camera: options.Camera = None,
+    start: options.Start = None,
+    timezone: options.Timezone = None,
+    date_order: DateOrder = None,
+    source_fps: SourceFps = None,
     device: Device = "auto",
     actors: Actors = None,
     address: options.Address = None,

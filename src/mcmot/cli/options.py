@@ -27,6 +27,12 @@ Address = Annotated[
 TargetStore = Annotated[str, Option("--store", metavar="STORE", help="The feature store to add to: a folder or a URI.")]
 Recording = Annotated[str | None, Option("--recording", metavar="NAME", help="The name to give the recording.")]
 Camera = Annotated[str | None, Option("--camera", metavar="NAME", help="The name to give the camera.")]
+Start = Annotated[
+    str | None, Option("--start", metavar="TIME", help="When the recording began, such as 2026-03-02T08:00.")
+]
+Timezone = Annotated[
+    str | None, Option("--timezone", metavar="ZONE", help="The site's time zone, such as Europe/Berlin or +01:00.")
+]
 DryRun = Annotated[bool, Option("--dry-run", help="Say what would be computed and what reused, and write nothing.")]
 
 # The exit status of a command that finished, but not for all of its input.

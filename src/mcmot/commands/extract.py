@@ -1,6 +1,7 @@
 """`mcmot extract`."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from mcmot.config import Config
 from mcmot.extraction.job import Extraction
@@ -26,6 +27,10 @@ def extract(
     layout: str | None = None,
     recording: str | None = None,
     camera: str | None = None,
+    start: str | datetime | None = None,
+    timezone: str | None = None,
+    date_order: str | None = None,
+    source_fps: float | None = None,
     device: str = "auto",
     actors: int | None = None,
     address: str | None = None,

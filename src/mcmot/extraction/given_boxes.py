@@ -10,12 +10,12 @@ import numpy as np
 
 from mcmot.errors import DamagedError, McmotError
 from mcmot.extraction.probe import Probe
-from mcmot.extraction.worker import read_index
 from mcmot.footage.clips import Clip, Picture
 from mcmot.footage.images import read_image
 from mcmot.footage.video import decode_frames
 from mcmot.formats import Table, read_boxes
 from mcmot.store.folder import Store
+from mcmot.store.indexes import read_index
 from mcmot.tables.boxes import Boxes
 from mcmot.tables.frames import Frames
 from mcmot.tables.limits import check_crowding, check_inside

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field, replace
 from mcmot.config import ExtractSettings
 from mcmot.errors import McmotError
 from mcmot.extraction.plan import Plan, make_plan, recipe_of
-from mcmot.extraction.probe import save_index
 from mcmot.extraction.runner import Runner
 from mcmot.extraction.tasks import Job
 from mcmot.footage.sampling import SHARD_FRAMES
 from mcmot.formats import Table
 from mcmot.store.fingerprints import add_fingerprints
 from mcmot.store.folder import SHARD_KINDS, Store
+from mcmot.store.indexes import save_index
 from mcmot.store.manifest import ManifestFile, Source, choose_name, read_manifests
 from mcmot.store.plans import planned, read_progress, retire_plans
-from mcmot.store.publishing import publish
+from mcmot.store.publishing import check_time_zones, publish
 from mcmot.store.shards import read_detections
 
 
@@ -42,9 +42,9 @@ def run_job(runner: Runner, features: str | None, boxes: Table | None, dry_run: 
     manifests, recipe = read_manifests(store, "manifests"), recipe_of(job)
     name = choose_name(manifests, recipe, features, _suggested_name(job))
     plan = make_plan(job, runner.clips, manifests, boxes, runner.probe, dry_run)
-    sources, nodes = (
-        (plan.sources, 0) if dry_run else _carry_out(runner, plan, ManifestFile(name, recipe, plan.sources))
-    )
+    manifest = ManifestFile(name, recipe, plan.sources)
+    check_time_zones(manifest, manifests)
+    sources, nodes = (plan.sources, 0) if dry_run else _carry_out(runner, plan, manifest)
     frames = sum(sum(source.shard_frames) for source in sources)
     kept = {key for source in sources for key in source.detections}
     done = [task for task in plan.tasks if task.key in kept]

@@ -1,19 +1,21 @@
 """From clips to the shards that they need, and the tasks for those that the store lacks."""
 
+import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
 from mcmot.config.extraction import GIVEN_BOXES
 from mcmot.errors import McmotError
 from mcmot.extraction.given_boxes import deal_boxes
+from mcmot.extraction.outdated import OutdatedShards, is_current
 from mcmot.extraction.probe import NewIndex, Probe, fingerprint_files, probe_clip, stat
 from mcmot.extraction.tasks import Job, ShardTask
 from mcmot.footage.clips import Clip
 from mcmot.footage.sampling import SHARD_FRAMES
+from mcmot.footage.timeline import clip_starts
 from mcmot.footage.video_index import VideoIndex
 from mcmot.formats import Table
 from mcmot.io.digests import digest
@@ -21,6 +23,8 @@ from mcmot.store.fingerprints import Stat
 from mcmot.store.folder import SHARD_KINDS, ShardKind
 from mcmot.store.manifest import ManifestFile, Recipe, Source, read_manifests
 from mcmot.tables.boxes import MAX_EDGE_MARGIN, Boxes
+
+log = logging.getLogger(__name__)
 
 # Raised whenever the same footage, weights and settings come to give other shards.
 _REVISION = 1
@@ -65,18 +69,19 @@ def make_plan(
 ) -> Plan:
     files, fresh = fingerprint_files(job.store, clips)
     prints = [[files.get(stat(file)) or digest(stat(file)) for file in clip.files] for clip in clips]
-    keys = [
-        digest(own, clip.image_frames) if clip.image_frames else own[0] for clip, own in zip(clips, prints, strict=True)
-    ]
+    keys = [_clip_key(clip, own) for clip, own in zip(clips, prints, strict=True)]
     have = {kind: set(job.store.files(kind)) for kind in SHARD_KINDS}
-    published = {} if boxes is not None else _finished(job, manifests, have)
-    finished = {} if boxes is not None else _finished(job, read_manifests(job.store, "plans"), have) | published
+    plans = read_manifests(job.store, "plans")
+    published = {} if boxes is not None else _finished(job, manifests, have, clips)
+    finished = {} if boxes is not None else _finished(job, plans, have, clips) | published
+    outdated = OutdatedShards(job.store, manifests, plans, have["detections"])
 
     # Only what is new is indexed. Nothing is saved yet where the table of boxes may still be refused.
     new = [n for n, key in enumerate(keys) if key not in finished]
     new_index: NewIndex = "return" if boxes is not None else "forget" if dry_run else "save"
     probe = partial(probe_clip, job.store, job.settings, new_index)
     probes = dict(zip(new, each(probe, [clips[n] for n in new], [keys[n] for n in new]), strict=True))
+    _check_rates(clips, [probes.get(n) or finished[key] for n, key in enumerate(keys)])
     if len(new) == len(clips) and not any(found.frame_count for found in probes.values()):
         raise McmotError(f"No footage could be read. {clips[0].location.parent}: {probes[0].problem}")
     starts = clip_starts(clips, [(probes.get(n) or finished[key]).seconds for n, key in enumerate(keys)])
@@ -91,7 +96,7 @@ def make_plan(
     sources, tasks, stale = [], [], {}
     for n, clip in enumerate(clips):
         if n in probes:
-            shards = _shards(job, clip, keys[n], prints[n], probes[n], given.get(n), have["parts"])
+            shards = _shards(job, clip, keys[n], prints[n], probes[n], given.get(n), have["parts"], outdated)
             source = _source(clip, keys[n], probes[n], shards)
             for task in shards:
                 lacks = [kind for kind, key in task.keys.items() if key not in have[kind]]
@@ -102,12 +107,33 @@ def make_plan(
             source = finished[keys[n]]
         names = [file.location.name for file in clip.files] if clip.image_frames else []
         where = {"recording": clip.recording, "camera": clip.camera, "path": str(clip.location), "images": names}
-        sources.append(source._replace(start=starts[n], dated=clip.dated, **where))  # type: ignore[arg-type]
+        when = {"start": starts[n], "dated": clip.dated, "timezone": clip.timezone, "image_times": clip.image_times}
+        sources.append(source._replace(**where, **when))  # type: ignore[arg-type]
     indexes = {keys[n]: found.unsaved for n, found in probes.items() if found.unsaved is not None}
     return Plan(sources, {n for n, key in enumerate(keys) if key in published}, tasks, stale, fresh, indexes)
 
 
-def _finished(job: Job, parts: Sequence[ManifestFile], have: Mapping[ShardKind, set[str]]) -> dict[str, Source]:
+def _clip_key(clip: Clip, prints: Sequence[str]) -> str:
+    if not clip.image_frames:
+        return prints[0]
+    return digest(prints, clip.image_frames, *([clip.image_times] if clip.image_times else []))
+
+
+def _check_rates(clips: Sequence[Clip], found: Sequence[Probe | Source]) -> None:
+    for clip, one in zip(clips, found, strict=True):
+        if isinstance(one, Probe) and one.lacks_rate:
+            raise McmotError(
+                f"{clip.location} has no timestamps and does not say at what rate it was filmed. Give --source-fps."
+            )
+    if clips[0].source_fps and not any(
+        clip.image_frames or one.raw_fps for clip, one in zip(clips, found, strict=True)
+    ):
+        log.warning("--source-fps is not used, since the footage has timestamps of its own.")
+
+
+def _finished(
+    job: Job, parts: Sequence[ManifestFile], have: Mapping[ShardKind, set[str]], clips: Sequence[Clip]
+) -> dict[str, Source]:
     """By fingerprint, the sources of this recipe whose shards are all there."""
     identity = recipe_of(job).identity
     needed = SHARD_KINDS[: 1 if job.embedder is None else 3 if job.settings.parts else 2]
@@ -117,49 +143,40 @@ def _finished(job: Job, parts: Sequence[ManifestFile], have: Mapping[ShardKind, 
         return bool(source.detections) and all(have[kind].issuperset(getattr(source, kind)) for kind in kinds)
 
     own = [part for part in parts if part.recipe.identity == identity]
-    return {source.fingerprint: source for part in own for source in part.sources if is_whole(source)}
-
-
-def clip_starts(clips: Sequence[Clip], seconds: Sequence[float]) -> list[float]:
-    """When each clip begins. Two of a camera that mostly cover the same time are refused."""
-    starts: list[float] = []
-    cameras: dict[tuple[str, str], list[int]] = {}
-    for n, clip in enumerate(clips):
-        earlier = cameras.setdefault((clip.recording, clip.camera), [])
-        if clip.start is None and clip.dated and not earlier:
-            raise McmotError(f"{clip.location} is the first file of camera {clip.camera}, so it needs a `start`.")
-        follows = starts[earlier[-1]] + seconds[earlier[-1]] if earlier else 0.0
-        starts.append(follows if clip.start is None else clip.start)
-        earlier.append(n)
-    for rows in cameras.values():
-        for one, later in pairwise(sorted((n for n in rows if seconds[n]), key=starts.__getitem__)):
-            if starts[later] <= starts[one] + seconds[one] / 2:
-                raise McmotError(
-                    f"{clips[later].location} starts {starts[later] - starts[one]:g} s after {clips[one].location}, "
-                    f"which is {seconds[one]:g} s long, in camera {clips[one].camera}. Check `start` and `camera`."
-                )
-    return starts
+    sources = (source for part in own for source in part.sources if is_current(source, clips[0].source_fps))
+    return {source.fingerprint: source for source in sources if is_whole(source)}
 
 
 def _shards(
-    job: Job, clip: Clip, key: str, prints: Sequence[str], probe: Probe, boxes: Boxes | None, have_parts: set[str]
+    job: Job,
+    clip: Clip,
+    key: str,
+    prints: Sequence[str],
+    probe: Probe,
+    boxes: Boxes | None,
+    have_parts: set[str],
+    outdated: OutdatedShards,
 ) -> list[ShardTask]:
-    detection, tasks = _detection(job), []
+    detection, tasks, image_frames = _detection(job), [], np.array(clip.image_frames)
     for number, first in enumerate(range(0, len(probe.sampled), SHARD_FRAMES)):
         frames = probe.sampled[first : first + SHARD_FRAMES]
-        rows = np.searchsorted(clip.image_frames, frames).tolist() if clip.image_frames else []
+        rows = np.searchsorted(image_frames, frames).tolist() if clip.image_frames else []
         content: list[object] = [[prints[row] for row in rows], frames] if rows else [key, number]
+        content += [probe.mends] if probe.mends else []
         own = None if boxes is None else boxes.take((boxes.frame >= frames[0]) & (boxes.frame <= frames[-1]))
         if own is not None:
             content += [own.frame, own.xywh, own.confidence, [] if own.label is None else list(own.label)]
         keys: dict[ShardKind, str] = {"detections": digest(detection, *content)}
+        if not rows:
+            keys["detections"] = outdated.key_for(keys["detections"])
         if job.embedder is not None:
             keys["embeddings"] = digest(keys["detections"], job.embedder.digest)
             parts = digest(keys["embeddings"], MAX_EDGE_MARGIN)
             if job.settings.parts or parts in have_parts:
                 keys["parts"] = parts
         images = tuple((clip.image_frames[row], clip.files[row].location.name) for row in rows)
-        tasks.append(ShardTask(clip.location, key, number, len(frames), images, keys, own))
+        reading = (clip.source_fps, tuple(prints[row] for row in rows), clip.files[0].size)
+        tasks.append(ShardTask(clip.location, key, number, len(frames), images, keys, own, *reading))
     return tasks
 
 
@@ -181,4 +198,5 @@ def _source(clip: Clip, key: str, probe: Probe, shards: Sequence[ShardTask]) -> 
         embeddings=embeddings,
         parts=parts,
         problems=[probe.problem] if probe.problem else [],
+        raw_fps=probe.raw_fps,
     )

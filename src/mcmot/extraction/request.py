@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 from mcmot.config import Config, load_config, with_flags
@@ -12,7 +13,9 @@ from mcmot.extraction.job import Extraction, run_job
 from mcmot.extraction.runner import Runner
 from mcmot.extraction.tasks import Job
 from mcmot.footage.clips import Clip
+from mcmot.footage.clock_sources import describe_clock
 from mcmot.footage.layouts import declared_image_fps, find_clips
+from mcmot.footage.local_time import ClockOptions
 from mcmot.formats import Table
 from mcmot.io.locations import Location, Place
 from mcmot.models.detection import Detector
@@ -50,6 +53,7 @@ class ExtractionRequest:
     def run(self) -> Extraction:
         cameras = {(clip.recording, clip.camera) for clip in self.clips}
         log.info(f"Footage: {len(cameras)} camera(s) in {len({name for name, _ in cameras})} recording(s).")
+        log.info(describe_clock(self.clips))
         with ExitStack() as stack:
             runner = Runner(self.job, self.clips, self.actors, self.address, self.wait_seconds, stack)
             return run_job(runner, self.features, self.boxes, self.dry_run)
@@ -67,6 +71,10 @@ def request_extraction(
     layout: str | None = None,
     recording: str | None = None,
     camera: str | None = None,
+    start: str | datetime | None = None,
+    timezone: str | None = None,
+    date_order: str | None = None,
+    source_fps: float | None = None,
     device: str = "auto",
     actors: int | None = None,
     address: str | None = None,
@@ -81,9 +89,15 @@ def request_extraction(
         raise McmotError("--boxes takes the place of --detector. Give one of them.")
     if actors is not None and not 1 <= actors <= 10_000:
         raise McmotError("--actors must be from 1 to 10,000.")
+    if source_fps is not None and not 1e-6 < source_fps <= 1000:
+        raise McmotError("--source-fps must be above 0 and at most 1,000.")
     check_device(device, here=not has_cluster(address))
     target = Store.at(store)
-    clips = find_clips(Location.of(footage), layout, recording, camera)
+    clips = find_clips(Location.of(footage), layout, recording, camera, ClockOptions.of(start, timezone, date_order))
+    if source_fps is not None:
+        clips = [replace(clip, source_fps=float(source_fps)) for clip in clips]
+        if flags.get("image_fps") is None and any(clip.image_frames and not clip.image_times for clip in clips):
+            config = with_flags(config, image_fps=source_fps)
     if "image_fps" not in config.extract.model_fields_set and (rate := declared_image_fps(clips)):
         log.info(f"The images run at {rate:g} FPS, as seqinfo.ini says.")
         config = with_flags(config, image_fps=rate)

@@ -37,6 +37,9 @@ class ShardTask:
     images: tuple[tuple[int, str], ...]  # frame and file name; empty for a video
     keys: dict[ShardKind, str]  # the files to have afterwards
     boxes: Boxes | None = None  # given boxes, by source frame
+    source_fps: float | None = None  # the user's rate for a video with no timestamps
+    image_fingerprints: tuple[str, ...] = ()
+    video_bytes: int = 0  # how much of the video its fingerprint covers
 
     @property
     def key(self) -> str:

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import lru_cache, partial
+from functools import partial
 from itertools import groupby, islice
 from typing import NamedTuple
 
@@ -14,13 +14,15 @@ import pyarrow as pa
 from mcmot.errors import DamagedError, McmotError
 from mcmot.extraction.tasks import Job, Outcome, ShardTask
 from mcmot.footage.clips import Picture
+from mcmot.footage.fingerprints import check_unchanged
 from mcmot.footage.images import read_image
+from mcmot.footage.picture_log import log_pictures
 from mcmot.footage.sampling import SHARD_FRAMES
+from mcmot.footage.shift import small_grey
 from mcmot.footage.video import decode_frames
-from mcmot.footage.video_index import VideoIndex
 from mcmot.models.detection import Found
 from mcmot.models.engine import Engine, start_engine
-from mcmot.store.folder import Store
+from mcmot.store.indexes import read_index
 from mcmot.store.shards import Detections, read_detections, vectors_table
 from mcmot.tables.boxes import MAX_EDGE_MARGIN, PARTS, Boxes, arrow_column, edge_distance
 
@@ -36,6 +38,7 @@ class _Frame(NamedTuple):
     found: Found
     vectors: dict[str, np.ndarray]  # by kind of shard
     at_edge: np.ndarray
+    small: np.ndarray  # a grey copy
 
 
 class ShardWorker:
@@ -58,12 +61,15 @@ class ShardWorker:
         try:
             cv2.setNumThreads(0)
             times, pictures = self._pictures(task)
-            frames = list(self._analysed(pictures, _known_boxes(task.boxes, stored), kinds, advance))
+            analysed = self._analysed(pictures, _known_boxes(task.boxes, stored), kinds, advance)
+            frames = sorted(analysed, key=lambda frame: frame.number)
+            if not task.images:
+                check_unchanged(task.location, task.video_bytes, task.fingerprint)
+            detections = stored or _detections(task, frames, times)
         except McmotError as error:
             return Outcome(task.key, failure=str(error))
         finally:
             cv2.setNumThreads(opencv_threads)
-        detections = stored or _detections(task, frames, times)
         if len(detections.step) != sum(len(frame.found.score) for frame in frames):
             return Outcome(task.key, failure="Some frames that were decoded before can no longer be.")
         if stored is None:
@@ -76,8 +82,9 @@ class ShardWorker:
         settings = self._job.settings
         if task.images:
             times = {number: (number - 1) / settings.image_fps for number, _ in task.images}
-            return times, ((number, partial(read_image, task.location / name)) for number, name in task.images)
-        index = read_index(self._job.store, task.fingerprint)
+            images = zip(task.images, task.image_fingerprints, strict=True)
+            return times, ((number, partial(read_image, task.location / name, own)) for (number, name), own in images)
+        index = read_index(self._job.store, task.fingerprint).at_rate(task.source_fps)
         numbers, time = (column[task.number * SHARD_FRAMES :][:SHARD_FRAMES] for column in index.sampled(settings.fps))
         pictures = decode_frames(task.location, index, numbers, self._cores)
         return dict(zip(numbers.tolist(), time.tolist(), strict=True)), pictures
@@ -117,7 +124,8 @@ class ShardWorker:
                 ends = np.cumsum([len(own) for own in regions])
                 vectors[kind] = np.split(self._engine.embed(held, np.concatenate(regions)), ends[:-1])
             for n, number in enumerate(numbers):
-                frames.append(_Frame(number, size, found[n], {kind: vectors[kind][n] for kind in kinds}, at_edge[n]))
+                own_vectors = {kind: vectors[kind][n] for kind in kinds}
+                frames.append(_Frame(number, size, found[n], own_vectors, at_edge[n], small_grey(images[n])))
         return frames
 
     def _vectors(self, kind: str, frames: Sequence[_Frame], detections: Detections) -> pa.Table:
@@ -128,11 +136,6 @@ class ShardWorker:
             return vectors_table(detections, np.arange(len(vectors)), vectors)
         box = np.flatnonzero(np.concatenate([np.zeros(0, bool), *(frame.at_edge for frame in frames)]))
         return vectors_table(detections, box, vectors.reshape(len(box), len(PARTS) * length))
-
-
-@lru_cache(maxsize=2)
-def read_index(store: Store, fingerprint: str) -> VideoIndex:
-    return VideoIndex.from_arrow(store.file("indexes", fingerprint).read_parquet())
 
 
 def _readable(batch: Sequence[tuple[int, Picture]]) -> Iterator[tuple[int, np.ndarray]]:
@@ -170,13 +173,15 @@ def _regions(image: int, xywh: np.ndarray, spans: np.ndarray, size: tuple[int, i
 def _detections(task: ShardTask, frames: list[_Frame], times: dict[int, float]) -> Detections:
     lost = sorted(times.keys() - {frame.number for frame in frames})
     first = dict(task.images)[lost[0]] if lost and task.images else f"frame {min(lost, default=0)}"
+    size = np.array([frame.size for frame in frames], np.int64).reshape(-1, 2)
     return Detections(
         source_frame=np.array([frame.number for frame in frames], np.int64),
         time=np.array([times[frame.number] for frame in frames], np.float64),
-        size=np.array([frame.size for frame in frames], np.int64).reshape(-1, 2),
+        size=size,
         step=np.repeat(np.arange(len(frames)), np.array([len(frame.found.score) for frame in frames], np.int64)),
         xywh=np.concatenate([np.zeros((0, 4)), *(frame.found.xywh for frame in frames)]),
         score=np.concatenate([np.zeros(0), *(frame.found.score for frame in frames)]),
         label=pa.array([name for frame in frames for name in frame.found.label], pa.string()),
         problem=f"{len(lost)} frame(s) are damaged or past the size limit, from {first}." if lost else "",
+        pictures=log_pictures([frame.small for frame in frames], size),
     )

@@ -33,6 +33,11 @@ class Clip:
     image_frames: tuple[int, ...] = ()
     start: float | None = 0.0  # seconds; None where it begins when the camera's last clip ends
     dated: bool = False  # `start` counts from 1970
+    timezone: str = ""  # of a dated start: see `mcmot.tables.clock`
+    clock_from: str = ""  # what gave a dated start, in words
+    repeat_seconds: float = 0.0  # how much later it may have begun, if in the hour that a change of clocks repeats
+    image_times: tuple[float, ...] = ()  # seconds from `start`, where images have times of their own
+    source_fps: float | None = None  # the user's rate for a video with no timestamps
 
     @property
     def location(self) -> Location:

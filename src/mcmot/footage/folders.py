@@ -9,6 +9,7 @@ import pyarrow.fs as pafs
 
 from mcmot.footage.clips import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Clip, File
 from mcmot.footage.images import frame_numbers, strays
+from mcmot.footage.name_times import read_name
 from mcmot.io.locations import Location
 from mcmot.tables.columns import natural_key
 
@@ -55,6 +56,8 @@ class Folder:
         """Whether the prefixes look like cameras, and not like `frame_`, a date or a time of day."""
         prefixes = self.images_by_prefix
         if any(map(_DATE.search, prefixes)) or all(_CLOCK.fullmatch(image.location.stem) for image in self.images):
+            return False
+        if read_name(self.images[-1].location.stem):
             return False
         return len(prefixes) > 1 or any(prefix.isdigit() for prefix in prefixes)
 

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from mcmot.errors import DamagedError
+from mcmot.footage.fingerprints import read_unchanged
 from mcmot.io.locations import Location
 from mcmot.tables.limits import MAX_CAMERA_FRAMES, frame_size_fault
 
@@ -42,9 +43,9 @@ def strays(stems: Sequence[str]) -> list[str]:
     return [stem for stem, form in zip(stems, forms, strict=True) if form != usual] if count >= 0.9 * len(stems) else []
 
 
-def read_image(file: Location) -> np.ndarray:
-    """(H, W, 3) BGR pixels, turned as the file's EXIF orientation says."""
-    data = file.read_bytes()
+def read_image(file: Location, fingerprint: str | None = None) -> np.ndarray:
+    """(H, W, 3) BGR pixels, turned as the file's EXIF orientation says. A `fingerprint` must be the file's."""
+    data = file.read_bytes() if fingerprint is None else read_unchanged(file, fingerprint)
     try:
         fault = frame_size_fault(*Image.open(io.BytesIO(data)).size)
     # ultralytics wraps Pillow, so that a file of no known type raises an ImportError for a HEIF plug-in.

@@ -4,13 +4,17 @@ import logging
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
+from itertools import groupby
 
 import pyarrow.fs as pafs
 
 from mcmot.errors import McmotError
-from mcmot.footage.clips import Clip
+from mcmot.footage.clips import IMAGE_SUFFIXES, Clip, File
 from mcmot.footage.folders import Folder, image_clip, listed
+from mcmot.footage.local_time import ClockOptions, Moment
+from mcmot.footage.named_clips import with_named_times
+from mcmot.footage.timeline import snapshot_clips
 from mcmot.formats.box_table import ALIASES
 from mcmot.formats.cells import Cells
 from mcmot.formats.delimited import read_text_table
@@ -18,6 +22,7 @@ from mcmot.io.locations import Location
 
 log = logging.getLogger(__name__)
 
+FROM_MANIFEST = "the manifest"
 _COLUMNS = ("recording", "camera", "path", "start")
 _ALIASES = {**{alias: name for alias, name in ALIASES.items() if name in _COLUMNS}, "start_time": "start"}
 _UNIX_SECONDS = (1e9, 1e10)  # from 2001 to 2286
@@ -26,7 +31,7 @@ _SPREADSHEET_DATE = re.compile(r"[45][0-9]{4}(?:[.,]([0-9]+))?")
 _SECONDS = re.compile(r"[0-9]+(?:[.,][0-9]+)?")
 
 
-def read_manifest(file: Location) -> list[Clip]:
+def read_manifest(file: Location, clock: ClockOptions) -> list[Clip]:
     """Paths count from the table's folder. A file with no `start` follows the row before it of its camera."""
     cells = read_text_table(file, {"camera", "path"}, _ALIASES)
     if not len(cells.table):
@@ -39,26 +44,69 @@ def read_manifest(file: Location) -> list[Clip]:
     with ThreadPoolExecutor(16) as pool:
         locations = [file.parent.resolve(path) for path in paths]
         infos = list(pool.map(Location.info, locations))
-    clips = []
+    clips: dict[str, list[Clip]] = {name: [] for name in recordings}
+    snapshots: dict[Clip, list[tuple[File, Moment]]] = {}
     seen: dict[tuple[tuple[str, str], Location], int] = {}
-    for row, (start, dated) in enumerate(_starts(cells, recordings)):
+    for row, (start, dated) in enumerate(_starts(cells, recordings, clock)):
         names, location, info = (recordings[row], cameras[row]), locations[row], infos[row]
         if seen.setdefault((names, location), row) != row:
             raise McmotError(f"{cells.where(row)}: {paths[row]} is listed twice for camera {cameras[row]}.")
         if info.type == pafs.FileType.NotFound:
             raise McmotError(f"{cells.where(row)}: {location} does not exist.")
+        blank = Clip(*names, (), start=None, dated=dated, clock_from=FROM_MANIFEST if dated else "")
         if info.type == pafs.FileType.File:
-            clip = Clip(*names, (listed(location, info),))
+            files, is_image = (listed(location, info),), location.suffix in IMAGE_SUFFIXES
+            if is_image and start is not None:
+                snapshots.setdefault(blank, []).append((files[0], start))
+                continue
+            clip = replace(blank, files=files, image_frames=(1,) if is_image else ())
         elif images := Folder(location).images:
-            clip = image_clip(*names, images)
+            clip = replace(blank, files=tuple(images), image_frames=image_clip(*names, images).image_frames)
         else:
             raise McmotError(f"{cells.where(row)}: the folder {location} holds no images.")
-        clips.append(replace(clip, start=start, dated=dated))
-    return clips
+        clips[recordings[row]] += _placed(clip, start, clock)
+    for blank, own in snapshots.items():
+        clips[blank.recording] += snapshot_clips(blank, own)
+    return [clip for own in clips.values() for clip in _finished(own, file.parent, clock)]
 
 
-def _starts(cells: Cells, recordings: list[str]) -> list[tuple[float | None, bool]]:
-    """Each row's start in seconds, and whether its recording's starts are dates."""
+def _placed(clip: Clip, start: Moment | None, clock: ClockOptions) -> list[Clip]:
+    """A row's clips. Images whose names have times keep their distances, with the first at `start`."""
+    if start is None:
+        return [clip]
+    unix_seconds, zone, repeat_seconds = start
+    timed = with_named_times([clip], clip.location, clock) if len(clip.files) > 1 else [clip]
+    if not timed[0].image_times:
+        return [replace(clip, start=unix_seconds, timezone=zone, repeat_seconds=repeat_seconds)]
+    later = unix_seconds - (timed[0].start or 0)
+    return [
+        replace(one, start=(one.start or 0) + later, timezone=zone, dated=clip.dated, clock_from=clip.clock_from)
+        for one in timed
+    ]
+
+
+def _finished(clips: list[Clip], folder: Location, clock: ClockOptions) -> list[Clip]:
+    """A recording's clips: timed by their names if no row has a start, and with runs of lone images joined."""
+    if all(clip.start is None for clip in clips):
+        clips = with_named_times(clips, folder, clock)
+    joined: list[Clip] = []
+    by_camera = sorted(clips, key=lambda clip: clip.camera)
+    for (_, folder_of_run), group in groupby(by_camera, lambda clip: (clip.camera, _run_of(clip))):
+        run = list(group)
+        if folder_of_run is not None:
+            files = tuple(clip.files[0] for clip in run)
+            run = [replace(run[0], files=files, image_frames=tuple(range(1, len(files) + 1)))]
+        for clip in run:
+            joined.append(replace(clip, timezone=joined[-1].timezone) if clip.start is None and joined else clip)
+    return joined
+
+
+def _run_of(clip: Clip) -> Location | None:
+    return clip.location if clip.start is None and clip.image_frames == (1,) else None
+
+
+def _starts(cells: Cells, recordings: list[str], clock: ClockOptions) -> list[tuple[Moment | None, bool]]:
+    """Each row's start, and whether its recording's starts are dates."""
     if "start" not in cells:
         return [(None, False)] * len(recordings)
     texts = cells.names("start", optional=True)
@@ -70,7 +118,7 @@ def _starts(cells: Cells, recordings: list[str]) -> list[tuple[float | None, boo
     starts = []
     for row, text in enumerate(texts):
         try:
-            start, kind = _parse_start(text) if isinstance(text, str) else (None, None)
+            start, kind = _parse_start(text, clock, cells.where(row)) if isinstance(text, str) else (None, None)
         except ValueError:
             raise McmotError(
                 f"{cells.where(row)}: `start` is {text!r:.60}. Write seconds with no separator of thousands, "
@@ -85,16 +133,18 @@ def _starts(cells: Cells, recordings: list[str]) -> list[tuple[float | None, boo
     return [(start, "date" in kinds.get(recording, "")) for start, recording in zip(starts, recordings, strict=True)]
 
 
-def _parse_start(text: str) -> tuple[float, str]:
+def _parse_start(text: str, clock: ClockOptions, where: str) -> tuple[Moment, str]:
     """A ValueError refuses also what could be read two ways: 1,234, and dates or times in bare digits like 080000."""
     if _SECONDS.fullmatch(text):
         seconds = float(text.replace(",", "."))
         if seconds >= _UNIX_SECONDS[1] or re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}|0[0-9]{3,}", text):
             raise ValueError(text)
-        return seconds, "a date with a time zone" if seconds >= _UNIX_SECONDS[0] else "in seconds"
-    if clock := _CLOCK.fullmatch(text):
-        return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", ".")), "in seconds"
-    moment = datetime.fromisoformat(text)
-    if moment.tzinfo is None:
-        return moment.replace(tzinfo=UTC).timestamp(), "a date with no time zone"
-    return moment.timestamp(), "a date with a time zone"
+        if seconds >= _UNIX_SECONDS[0]:
+            return clock.moment(seconds, "UTC", where), "a date with a time zone"
+        return Moment(seconds, ""), "in seconds"
+    if time := _CLOCK.fullmatch(text):
+        return Moment(int(time[1]) * 3600 + int(time[2]) * 60 + float(time[3].replace(",", ".")), ""), "in seconds"
+    written = datetime.fromisoformat(text)
+    return clock.of_datetime(
+        written, where
+    ), f"a date with {'a' if written.tzinfo or clock.timezone else 'no'} time zone"

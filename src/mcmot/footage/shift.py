@@ -7,18 +7,19 @@ import cv2
 import numpy as np
 
 # Pictures are compared at this long side, and all distances below are in those pixels.
-SMALL_SIDE = 320
+_SMALL_SIDE = 320
 _GRID = (12, 8)  # one landmark at most from each cell, so that no lorry or caption has many votes
 _WINDOW, _LEVELS = 13, 2
-_AGREEMENT, _STILL = 0.5, 0.15
-_MIN_VOTES, _MIN_SHARE = 6, 0.2
+# Moves this near each other agree, and this share of the corners must. The second is for a camera that also rolls.
+_MAJORITIES = ((0.5, 0.2), (2.0, 0.4))
+_MIN_VOTES, _STILL = 6, 0.15
 _MIN_CORNER = 3e-4
-_EDGE_LEVELS, _UNMOVED_SHARE = 24, 0.6
+_MAX_MISMATCH_LEVELS, _UNMOVED_SHARE = 24, 0.6
 _BACKGROUND_PICTURES = 7
 
 
 def small_grey(pixels: np.ndarray) -> np.ndarray:
-    """A grey copy of a BGR or grey picture, with a long side of at most `SMALL_SIDE`."""
+    """A grey copy of a BGR or grey picture, of the size at which pictures are compared."""
     size = small_size(pixels.shape[1::-1])
     if pixels.shape[1] > 2 * size[0]:  # Averaging every pixel of a large frame would cost more than all the rest.
         pixels = cv2.resize(pixels, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_LINEAR)
@@ -26,8 +27,8 @@ def small_grey(pixels: np.ndarray) -> np.ndarray:
     return cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
 
 
-def small_size(size: Sequence[int]) -> tuple[int, int]:
-    scale = min(1, SMALL_SIDE / max(size))
+def small_size(size: Sequence[int], side: int = _SMALL_SIDE) -> tuple[int, int]:
+    scale = min(1, side / max(size))
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
@@ -108,12 +109,15 @@ class Landmarks:
             criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03),
             flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         )
-        moves = (found - self._corners)[(is_found.ravel() > 0) & (error.ravel() < _EDGE_LEVELS)].astype(np.float64)
-        agree = np.hypot(*(moves[:, None] - moves).T) < _AGREEMENT
-        votes = agree.sum(axis=1)
-        if votes.max(initial=0) < max(_MIN_VOTES, _MIN_SHARE * len(self._corners)):
-            return np.full(2, np.nan)
-        return np.median(moves[agree[votes.argmax()]], axis=0)
+        moves = (found - self._corners)[(is_found.ravel() > 0) & (error.ravel() < _MAX_MISMATCH_LEVELS)].astype(
+            np.float64
+        )
+        apart = np.hypot(*(moves[:, None] - moves).T)
+        for distance, share in _MAJORITIES:
+            votes = (apart < distance).sum(axis=1)
+            if votes.max(initial=0) >= max(_MIN_VOTES, share * len(self._corners)):
+                return np.median(moves[apart[votes.argmax()] < distance], axis=0)
+        return np.full(2, np.nan)
 
 
 def _local_contrast(picture: np.ndarray) -> np.ndarray:
@@ -126,23 +130,32 @@ def _local_contrast(picture: np.ndarray) -> np.ndarray:
 def shifts_from(anchor: np.ndarray, pictures: Sequence[np.ndarray]) -> np.ndarray:
     """(N, 2) each small picture's shift from the anchor, or NaN.
 
-    Pictures are compared with the anchor itself, so errors do not add up. Only when it no longer matches, as at dusk,
-    does the last picture that matched take its place; and if the view has changed for good, the new view does.
+    Pictures are compared with the anchor itself, so errors do not add up. Those that it does not match, as after dusk,
+    are placed from a neighbour. A view that matches nothing before it is taken to begin where the last one ended.
     """
-    shifts = np.full((len(pictures), 2), np.nan)
-    anchors, last, lost = [(Landmarks(anchor), np.zeros(2))], None, None
-    for n, picture in enumerate(pictures):
-        spares = [(Landmarks(pictures[m]), at) for m, at in filter(None, (last, lost))]
-        for landmarks, offset in (*anchors, *spares):
-            shifts[n] = landmarks.shift_of(picture) + offset
-            if not np.isnan(shifts[n, 0]):
-                if all(landmarks is not known for known, _ in anchors):
-                    anchors = [anchors[0], (landmarks, offset)]
-                last, lost = (n, shifts[n]), None
-                break
-        else:
-            lost = n, last[1] if last else np.zeros(2)
+    landmarks, rows = Landmarks(anchor), range(len(pictures))
+    shifts = np.array([landmarks.shift_of(picture) for picture in pictures]).reshape(-1, 2)
+    for order, may_begin in ((rows, False), (rows[::-1], False), (rows, True)):
+        _place_from_neighbours(shifts, pictures, order, may_begin)
     return shifts
+
+
+def _place_from_neighbours(shifts: np.ndarray, pictures: Sequence[np.ndarray], order: range, may_begin: bool) -> None:
+    """Fill NaN in place. A stand-in for the anchor serves for as long as it matches."""
+    stand_in: tuple[Landmarks, np.ndarray] | None = None
+    last = None
+    for before, n in zip([None, *order], order, strict=False):
+        if np.isnan(shifts[n, 0]):
+            offset = np.zeros(2) if last is None else shifts[last]
+            neighbour = before if may_begin else last
+            spare = None if neighbour is None else (Landmarks(pictures[neighbour]), offset)
+            for candidate in filter(None, (stand_in, spare)):
+                shifts[n] = candidate[0].shift_of(pictures[n]) + candidate[1]
+                if not np.isnan(shifts[n, 0]):
+                    stand_in = candidate
+                    break
+        if not np.isnan(shifts[n, 0]):
+            last = n
 
 
 def background(pictures: Sequence[np.ndarray]) -> np.ndarray:

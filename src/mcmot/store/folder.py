@@ -10,7 +10,7 @@ import pyarrow.fs as pafs
 from mcmot.errors import McmotError
 from mcmot.io.locations import Location, Place
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MARKER = "mcmot-store.json"
 
 ShardKind = Literal["detections", "embeddings", "parts"]
@@ -21,7 +21,7 @@ _KEY = re.compile(r"[0-9a-f]{32}")
 
 @dataclass(frozen=True)
 class Store:
-    """Every file is `<kind>/<key>` and a suffix, where a key is 32 hex digits. Only `progress` is rewritten."""
+    """Every file is `<kind>/<key>` and a suffix, where a key is 32 hex digits. No shard is ever rewritten."""
 
     folder: Location
 
@@ -61,9 +61,10 @@ class Store:
         return (self.folder / MARKER).exists()
 
     def create(self) -> None:
-        """Mark the folder as a store, unless it is one."""
-        if not self.exists():
-            (self.folder / MARKER).write_bytes(json.dumps({"version": FORMAT_VERSION}).encode())
+        """Mark the folder as a store of this version, since an older mcmot would take what follows for damage."""
+        marker, content = self.folder / MARKER, json.dumps({"version": FORMAT_VERSION}).encode()
+        if not marker.exists() or marker.read_bytes() != content:
+            marker.write_bytes(content)
 
     def file(self, kind: Kind, key: str) -> Location:
         return self.folder / f"{kind}/{key}{_suffix(kind)}"

@@ -8,10 +8,12 @@ import json
 import re
 import time
 import uuid
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -19,7 +21,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mcmot.errors import DamagedError, McmotError
-from mcmot.store.folder import SHARD_KINDS, Store
+from mcmot.footage.local_time import time_zone
+from mcmot.store.folder import FORMAT_VERSION, SHARD_KINDS, Store
 from mcmot.tables.columns import natural_key
 
 _HEADER = b"mcmot.features"
@@ -32,7 +35,7 @@ class Source(NamedTuple):
 
     recording: str
     camera: str
-    path: str  # "" for imported boxes
+    path: str  # "" for imported boxes, and once other footage has taken the file's name
     fingerprint: str
     start: float  # seconds: since the recording began, or since 1970 where `dated`
     dated: bool
@@ -45,11 +48,20 @@ class Source(NamedTuple):
     embeddings: list[str]
     parts: list[str]
     problems: list[str]  # what could not be read or computed, and why
+    # A manifest of format version 1 has none of these.
+    timezone: str = ""  # of a dated start: see `mcmot.tables.clock`
+    image_times: Sequence[float] = ()  # seconds from `start` for each of `images`, where they have times of their own
+    raw_fps: float = 0.0  # the user's rate for a video with no timestamps; -1 if it runs at the rate it declares
+    version: int = FORMAT_VERSION  # of the store when this file was last planned
 
     @property
     def title(self) -> str:
         """What messages call it."""
-        return self.path or f"imported camera {self.camera} of {self.recording}"
+        return self.path or f"{'imported ' * self.is_imported}camera {self.camera} of {self.recording}"
+
+    @property
+    def is_imported(self) -> bool:
+        return not self.path and self.fingerprint in (*self.detections, *self.embeddings)
 
     @property
     def shard_keys(self) -> set[str]:
@@ -64,6 +76,7 @@ _TYPES = {
     int: pa.int64(),
     list[str]: _TEXTS,
     list[int]: _COUNTS,
+    Sequence[float]: pa.list_(pa.float64()),
 }
 _SCHEMA = pa.schema([(name, _TYPES[kind]) for name, kind in Source.__annotations__.items()])
 
@@ -122,13 +135,15 @@ def _suffixed(name: str, recipe: Recipe) -> str:
 def _read_manifest(store: Store, kind: Literal["manifests", "plans"], key: str) -> ManifestFile | None:
     file = store.file(kind, key)
     try:
-        table = file.read_parquet(_SCHEMA.names)
+        table = file.read_parquet()
         header = json.loads(table.schema.metadata[_HEADER])
-        table = table.cast(_SCHEMA)
+        table = _upgraded(table).select(_SCHEMA.names).cast(_SCHEMA)
         _check(table, header)
-        sources = list(map(Source._make, zip(*table.to_pydict().values(), strict=True)))
+        columns = table.to_pydict()
+        columns["image_times"] = list(map(tuple, columns["image_times"]))
+        sources = list(map(Source._make, zip(*columns.values(), strict=True)))
         return ManifestFile(header.pop("name"), Recipe(**header), sources, key)
-    except (DamagedError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
+    except (DamagedError, ValueError, KeyError, TypeError, OSError, pa.ArrowException) as error:
         raise DamagedError(
             f"The manifest part {file} is damaged ({error}). Remove it and run its `mcmot extract` or "
             "`mcmot import` again; finished shards are reused."
@@ -137,6 +152,16 @@ def _read_manifest(store: Store, kind: Literal["manifests", "plans"], key: str) 
         if file.exists():
             raise
         return None  # Its job has ended since the listing.
+
+
+def _upgraded(table: pa.Table) -> pa.Table:
+    """Version 1 kept no time zone. It held a date with an offset as UTC, and one without as if it were UTC."""
+    if "version" in table.column_names:
+        return table
+    table = table.append_column("timezone", pc.if_else(table["dated"], "UTC", ""))
+    for name, value in (("image_times", []), ("raw_fps", 0.0), ("version", 1)):
+        table = table.append_column(name, pa.array([value] * len(table), _SCHEMA.field(name).type))
+    return table
 
 
 def _check(table: pa.Table, header: dict[str, Any]) -> None:
@@ -155,7 +180,12 @@ def _check(table: pa.Table, header: dict[str, Any]) -> None:
             raise ValueError("a wrong shard name")
     if pc.any(pc.match_substring_regex(pc.list_flatten(table["images"]), r"/|^\.{0,2}$")).as_py():
         raise ValueError("a wrong image name")
-    numbers = [pc.list_flatten(table[name]) for name in ("image_frames", "shard_frames")]
+    timed, images = (np.asarray(pc.list_value_length(table[name])) for name in ("image_times", "images"))
+    if ((timed > 0) & (timed != images)).any():
+        raise ValueError("lists of unequal length")
+    for zone in filter(None, pc.unique(table["timezone"]).to_pylist()):
+        time_zone(zone)
+    numbers = [pc.list_flatten(table[name]) for name in ("image_frames", "image_times", "shard_frames")]
     numbers += [table["seconds"], table["frame_count"], pc.abs(table["start"])]
     if not all(((values >= 0) & (values < _MAX_NUMBER)).all() for values in map(np.asarray, numbers)):
         raise ValueError("a number out of range")
@@ -164,13 +194,23 @@ def _check(table: pa.Table, header: dict[str, Any]) -> None:
 def current_sources(parts: Iterable[ManifestFile]) -> list[Source]:
     """Combine a set's parts, given oldest first; sorted by recording, camera and start."""
     cameras: dict[tuple[str, str], list[Source]] = {}
+    holds: dict[tuple[str, ...], str] = {}
     for manifest in parts:
+        holds |= {_file_name(source): source.fingerprint for source in manifest.sources}
         for camera, newer in by_camera(manifest.sources).items():
             older = cameras.get(camera, [])
             gone = {id(source) for source in replaced(older, newer)}
             cameras[camera] = [source for source in older if id(source) not in gone] + newer
     order = sorted(cameras, key=lambda names: tuple(map(natural_key, names)))
-    return [source for camera in order for source in sorted(cameras[camera], key=lambda source: source.start)]
+    sources = (source for camera in order for source in sorted(cameras[camera], key=lambda source: source.start))
+    # The boxes of a file whose name has been used again stay, but its pixels are gone.
+    return [
+        one if holds[_file_name(one)] == one.fingerprint or not one.path else one._replace(path="") for one in sources
+    ]
+
+
+def _file_name(source: Source) -> tuple[str, ...]:
+    return source.path, *source.images[:1]
 
 
 def by_camera(sources: Iterable[Source]) -> dict[tuple[str, str], list[Source]]:
@@ -181,17 +221,29 @@ def by_camera(sources: Iterable[Source]) -> dict[tuple[str, str], list[Source]]:
 
 
 def replaced(older: Sequence[Source], newer: Sequence[Source]) -> list[Source]:
-    """Those of a camera's sources that newer ones stand for: the same file, the same content or the same time."""
-    same = {name for source in newer for name in (source.path, source.fingerprint) if name}
-    starts, dated = {source.start for source in newer}, newer[0].dated
+    """Those of a camera's sources that newer ones stand for: the same content or the same time.
+
+    A file's name alone does not make it the same: `latest.mp4` is another day's footage each day.
+    """
+    contents, dated = {source.fingerprint for source in newer}, newer[0].dated
+    starts = {source.start for source in newer}
+    in_order = sorted(newer, key=lambda source: source.start)
+    begins = [source.start for source in in_order]
+    ends = list(accumulate((source.start + source.seconds for source in in_order), max))
+    namesakes = {_file_name(source): source for source in newer if source.path}
+
+    def is_covered(old: Source) -> bool:
+        middle, namesake = old.start + old.seconds / 2, namesakes.get(_file_name(old))
+        if namesake and (
+            not old.seconds or old.start <= namesake.start + namesake.seconds / 2 < old.start + old.seconds
+        ):
+            return True
+        return (before := bisect_right(begins, middle)) > 0 and middle < ends[before - 1]
+
     return [
         old
         for old in older
-        if old.path in same
-        or old.fingerprint in same
-        or old.start in starts
-        or old.dated != dated
-        or any(new.start <= old.start + old.seconds / 2 < new.start + new.seconds for new in newer)
+        if old.fingerprint in contents or old.start in starts or old.dated != dated or is_covered(old)
     ]
 
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 
+from mcmot.errors import McmotError
 from mcmot.store.folder import Store
 from mcmot.store.manifest import ManifestFile, Source, by_camera, current_sources, replaced, write_manifest
 
@@ -20,11 +21,28 @@ def publish(store: Store, manifest: ManifestFile, manifests: Sequence[ManifestFi
             kept = {name for source in sources for name in (source.fingerprint, source.path) if name}
             lost += [old for old in replaced(list(known.values()), fresh) if not {old.fingerprint, old.path} & kept]
     for old in lost[:5]:
-        what = old.path or "the table imported before"
+        what = old.path or ("the table imported before" if old.is_imported else "a file that has been overwritten")
         log.warning(f"Camera {old.camera} of recording {old.recording} in `{manifest.name}` no longer reads {what}.")
     if changed:
         _note_doubles(manifest, [source for sources in older.values() for source in sources])
         write_manifest(store, "manifests", ManifestFile(manifest.name, manifest.recipe, changed))
+
+
+def check_time_zones(manifest: ManifestFile, manifests: Sequence[ManifestFile]) -> None:
+    """Refuse to put local times beside placed ones in one recording: they would be hours apart, or hours together."""
+    kinds: dict[str, dict[bool, Source]] = {}
+    recordings = {source.recording for source in manifest.sources if source.dated}
+    for source in current_sources(
+        [*(known for known in manifests if known.name == manifest.name), manifest] if recordings else []
+    ):
+        if source.dated and source.version > 1 and source.recording in recordings:
+            kinds.setdefault(source.recording, {})[bool(source.timezone)] = source
+    for recording, own in kinds.items():
+        if len(own) > 1:
+            raise McmotError(
+                f"In recording {recording}, {own[True].title} has a time zone and {own[False].title} has none. Give "
+                f"--timezone {own[True].timezone} with all of its footage; finished shards are reused."
+            )
 
 
 def _note_doubles(manifest: ManifestFile, older: Sequence[Source]) -> None:

@@ -1,5 +1,6 @@
 """A camera's shards, put together as one view."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -9,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from mcmot.errors import McmotError
+from mcmot.footage.dead import dead_frames
+from mcmot.footage.picture_log import PictureLog, camera_shifts
 from mcmot.io.locations import Location
 from mcmot.store.folder import ShardKind, Store
 from mcmot.store.manifest import Source
@@ -40,7 +43,8 @@ def read_camera(store: Store, sources: Sequence[Source], began: float, embedding
         found = _each(store, lambda shard: read_detections(store, shard.source.detections[shard.number]), shards)
         if not any(len(one.source_frame) for one in found):
             return None
-        frames = _frames(shards, found, began)
+        logs = [one.pictures or PictureLog.unknown(len(one.time)) for one in found]
+        frames = _frames(shards, found, logs, began)
         boxes = _boxes(frames, found)
         if embeddings:
             whole, parts = (_vectors(store, kind, shards, found) for kind in ("embeddings", "parts"))
@@ -51,9 +55,15 @@ def read_camera(store: Store, sources: Sequence[Source], began: float, embedding
         raise McmotError(f"{error} Run `mcmot store verify`, then extract or import again to rebuild it.") from error
     # Where a file begins before the last one has ended, the frames filmed twice count once.
     repeated = np.r_[False, frames.time[1:] <= np.maximum.accumulate(frames.time)[:-1]]
+    signs = np.concatenate([log.signs for log in logs])
     if len(sources) > 1 and repeated.any():
         boxes, frames = boxes.take(~np.isin(boxes.frame, frames.frame[repeated])), frames.take(~repeated)
-    return View(sources[0].recording, sources[0].camera, boxes.sorted(), frames)
+        signs = signs[~repeated]
+    view = View(sources[0].recording, sources[0].camera, boxes.sorted(), frames)
+    if not (dead := dead_frames(view, signs)).any():
+        return view
+    frames = replace(frames, dead=dead, shift=np.where(dead[:, None], np.nan, frames.shift))
+    return replace(view, boxes=view.boxes.take(~dead[view.step]), frames=frames)
 
 
 def _each(store: Store, read: Callable[[Any], Item], items: Sequence[Any]) -> list[Item]:
@@ -64,32 +74,42 @@ def _each(store: Store, read: Callable[[Any], Item], items: Sequence[Any]) -> li
         return list(pool.map(read, items))
 
 
-def _frames(shards: Sequence[_Shard], found: Sequence[Detections], began: float) -> Frames:
+def _frames(shards: Sequence[_Shard], found: Sequence[Detections], logs: Sequence[PictureLog], began: float) -> Frames:
     pairs = list(zip(shards, found, strict=True))
     frame = np.concatenate([one.source_frame + shard.frames_before for shard, one in pairs])
-    first = shards[0].source
+    first, counts = shards[0].source, [len(one.time) for one in found]
+    time = np.concatenate([_times(shard.source, one) for shard, one in pairs])
+    start = np.repeat([shard.source.start for shard in shards], counts)
+    zones = text_column([shard.source.timezone for shard in shards])
     paths, source_frames = zip(*(_pixels(shard.source, one.source_frame) for shard, one in pairs), strict=True)
     return Frames(
         recording=repeated_text(first.recording, len(frame)),
         camera=repeated_text(first.camera, len(frame)),
         frame=frame,
-        time=np.concatenate([one.time + (shard.source.start - began) for shard, one in pairs]),
+        time=time + (start - began),
         source=text_column(pa.concat_arrays(paths).dictionary_encode().to_pandas()),
         source_frame=np.concatenate(source_frames),
         size=np.concatenate([one.size for one in found]),
-        clock=np.concatenate([one.time + (shard.source.start if first.dated else np.nan) for shard, one in pairs]),
-        timezone=repeated_text("", len(frame)),
+        clock=time + (start if first.dated else np.nan),
+        timezone=zones[np.repeat(np.arange(len(shards)), counts)],
         dead=np.zeros(len(frame), bool),
-        shift=np.full((len(frame), 2), np.nan),
+        shift=camera_shifts(logs, [one.size for one in found]),
     )
+
+
+def _times(source: Source, shard: Detections) -> np.ndarray:
+    """Seconds since the source began. Images' own times are the manifest's, so that renaming them costs no shard."""
+    if not source.image_times:
+        return shard.time
+    return np.array([source.image_times[frame - 1] for frame in shard.source_frame.tolist()])
 
 
 def _pixels(source: Source, source_frame: np.ndarray) -> tuple[pa.Array, np.ndarray]:
     """Each frame's file, and its number within that file."""
-    if not source.images:
+    if not (source.images and source.path):
         return pa.repeat(source.path, len(source_frame)), source_frame
     folder = Location.of(source.path)
-    rows = np.searchsorted(source.image_frames, source_frame)
+    rows = [bisect_left(source.image_frames, frame) for frame in source_frame.tolist()]
     return pa.array([str(folder / source.images[row]) for row in rows], pa.string()), np.ones_like(source_frame)
 
 

@@ -1,11 +1,14 @@
 """The columns of the shard files."""
 
+from base64 import b64decode, b64encode
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from mcmot.errors import DamagedError
+from mcmot.footage.dead import SIGNS
+from mcmot.footage.picture_log import PictureLog
 from mcmot.io.digests import digest
 from mcmot.store.folder import ShardKind, Store
 from mcmot.tables.boxes import BOX, vectors_from_arrow, vectors_to_arrow
@@ -20,6 +23,10 @@ DETECTIONS = pa.schema(
         ("label", pa.string()),
     ]
 )
+# Shards of imported boxes, and those of format version 1, end before these.
+_PICTURE_COLUMNS = (*SIGNS, "shift_x", "shift_y")
+_WITH_PICTURES = pa.schema([*DETECTIONS, *((name, pa.float32()) for name in _PICTURE_COLUMNS)])
+_BACKGROUND = b"mcmot.background"
 _PROBLEM = b"mcmot.problem"
 _BOXES = b"mcmot.boxes"
 
@@ -36,6 +43,7 @@ class Detections:
     score: np.ndarray  # (N,)
     label: pa.Array  # (N,) text or null
     problem: str = ""  # why some of the shard's frames could not be read
+    pictures: PictureLog | None = None
 
     def to_arrow(self) -> pa.Table:
         """One row a box, and one with a null box for each frame that has none."""
@@ -46,13 +54,23 @@ class Detections:
         of_frames = [self.source_frame[frame], self.time[frame], *self.size[frame].T]
         of_boxes = [column.take(box) for column in (*map(pa.array, self.xywh.T), pa.array(self.score), self.label)]
         table = pa.table([*of_frames, *of_boxes], names=DETECTIONS.names).cast(DETECTIONS)
-        return table.replace_schema_metadata({_PROBLEM: self.problem})
+        if self.pictures is None:
+            return table.replace_schema_metadata({_PROBLEM: self.problem})
+        noted = np.hstack([self.pictures.signs, self.pictures.shift]).astype(np.float32)[frame]
+        metadata = {_PROBLEM: self.problem, _BACKGROUND: b64encode(self.pictures.background)}
+        return pa.table([*table.columns, *noted.T], schema=_WITH_PICTURES.with_metadata(metadata))
 
     @staticmethod
     def from_arrow(table: pa.Table) -> "Detections":
         numbers = {name: np.asarray(table[name]) for name in DETECTIONS.names[:-1]}
         source_frame, first, step = np.unique(numbers["source_frame"], return_index=True, return_inverse=True)
         real = ~np.isnan(numbers["x"])
+        metadata, pictures = table.schema.metadata or {}, None
+        if table.schema.equals(_WITH_PICTURES):
+            noted = np.column_stack([np.asarray(table[name], np.float64)[first] for name in _PICTURE_COLUMNS])
+            pictures = PictureLog(
+                noted[:, : len(SIGNS)], noted[:, len(SIGNS) :], b64decode(metadata.get(_BACKGROUND, b""))
+            )
         return Detections(
             source_frame=source_frame,
             time=numbers["time"][first],
@@ -61,13 +79,14 @@ class Detections:
             xywh=np.column_stack([numbers[name][real] for name in BOX]),
             score=numbers["score"][real],
             label=table["label"].combine_chunks().filter(real),
-            problem=(table.schema.metadata or {}).get(_PROBLEM, b"").decode(),
+            problem=metadata.get(_PROBLEM, b"").decode(),
+            pictures=pictures,
         )
 
 
 def read_detections(store: Store, key: str) -> Detections:
     table = store.file("detections", key).read_parquet()
-    if not table.schema.equals(DETECTIONS):
+    if not (table.schema.equals(DETECTIONS) or table.schema.equals(_WITH_PICTURES)):
         raise DamagedError(f"{store.file('detections', key)} does not have the columns of a detections shard.")
     return Detections.from_arrow(table)
 

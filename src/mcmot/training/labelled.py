@@ -8,12 +8,12 @@ import numpy as np
 
 from mcmot.config import ExtractSettings
 from mcmot.errors import DamagedError, McmotError
-from mcmot.extraction.plan import clip_starts
 from mcmot.footage import read_pixels
 from mcmot.footage.clips import Clip
 from mcmot.footage.images import read_image
 from mcmot.footage.layouts import declared_image_fps
 from mcmot.footage.sampling import sample
+from mcmot.footage.timeline import clip_starts
 from mcmot.footage.video import decode_frames
 from mcmot.footage.video_index import index_video
 from mcmot.formats import Table, read_boxes, read_labels
@@ -78,6 +78,8 @@ def _all_frames(clips: Sequence[Clip], settings: ExtractSettings) -> Frames:
             raise McmotError(f"{clip.location}: {error} Mend it, or take it out of the footage to train on.") from error
     tables, seconds = zip(*found, strict=True)
     starts = clip_starts(clips, seconds)
+    began = min((start for start, clip in zip(starts, clips, strict=True) if clip.dated), default=0.0)
+    starts = [start - began * clip.dated for start, clip in zip(starts, clips, strict=True)]
     before: dict[tuple[str, str], int] = {}
     placed = []
     for n in np.argsort(starts, kind="stable"):
@@ -92,6 +94,8 @@ def _clip_frames(clip: Clip, image_fps: float) -> tuple[Frames, float]:
     if clip.image_frames:
         frame, first = np.array(clip.image_frames), read_image(clip.files[0].location)
         time, seconds, in_file = (frame - 1) / image_fps, frame[-1] / image_fps, np.ones_like(frame)
+        if clip.image_times:
+            time, seconds = np.array(clip.image_times), clip.image_times[-1]
     else:
         index = index_video(clip.location)
         time, seconds = index.time[index.packet_of_frame], index.seconds
