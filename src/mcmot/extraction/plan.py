@@ -19,15 +19,13 @@ from mcmot.footage.timeline import clip_starts
 from mcmot.footage.video_index import VideoIndex
 from mcmot.formats import Table
 from mcmot.io.digests import digest
+from mcmot.io.revisions import SHARD_REVISION
 from mcmot.store.fingerprints import Stat
 from mcmot.store.folder import SHARD_KINDS, ShardKind
 from mcmot.store.manifest import ManifestFile, Recipe, Source, read_manifests
 from mcmot.tables.boxes import MAX_EDGE_MARGIN, Boxes
 
 log = logging.getLogger(__name__)
-
-# Raised whenever the same footage, weights and settings come to give other shards.
-_REVISION = 1
 
 # Applies a function to each clip and its fingerprint, in order, wherever that is quickest.
 ProbeMap = Callable[[Callable[[Clip, str], Probe], Sequence[Clip], Sequence[str]], Iterable[Probe]]
@@ -56,7 +54,7 @@ def _detection(job: Job) -> str:
     """A digest of all that shapes detections, but for the footage."""
     detector = job.detector
     model = detector and (detector.weights.digest, detector.size, detector.classes, detector.min_score)
-    return digest(_REVISION, SHARD_FRAMES, job.settings.fps, job.settings.image_fps, model)
+    return digest(SHARD_REVISION, SHARD_FRAMES, job.settings.fps, job.settings.image_fps, model)
 
 
 def make_plan(

@@ -12,7 +12,7 @@ _GRID = (12, 8)  # one landmark at most from each cell, so that no lorry or capt
 _WINDOW, _LEVELS = 13, 2
 # Moves this near each other agree, and this share of the corners must. The second is for a camera that also rolls.
 _MAJORITIES = ((0.5, 0.2), (2.0, 0.4))
-_MIN_VOTES, _STILL = 6, 0.15
+_MIN_VOTES, _STILL = 6, 0.2
 _MIN_CORNER = 3e-4
 _MAX_MISMATCH_LEVELS, _UNMOVED_SHARE = 24, 0.6
 _BACKGROUND_PICTURES = 7
