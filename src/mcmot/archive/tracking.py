@@ -6,9 +6,10 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
 import pyarrow as pa
 
+from mcmot.archive.corrections.folder import kept_corrections, reading_uncorrected, tracking_key, write_corrected
+from mcmot.archive.replacing import tell_replaced
 from mcmot.config import METHODS, Config, load_config
 from mcmot.config.keys import settings_key
 from mcmot.errors import McmotError
@@ -22,7 +23,7 @@ from mcmot.runtime.spreading import spread
 from mcmot.store import FeatureSet
 from mcmot.tables.frames import Frames
 from mcmot.tracking.pipeline import track_recording
-from mcmot.tracks.folder import TRACKS_FOLDER_FILES, Origin, TrackedRecording, Tracks, write_tracks
+from mcmot.tracks.folder import TRACKS_FOLDER_FILES, Origin, Recording, TrackedRecording, Tracks
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +55,8 @@ def track_features(
         log.warning(note)
     folder = check_folder(out, [*TRACKS_FOLDER_FILES, *settings.fitted.models])
     _spare_tuned_models(folder, settings)
-    plan = plan_features(features, settings, folder)
+    plan, corrections = plan_features(features, settings, folder), kept_corrections(folder)
+    tell_replaced(folder, features)
     if plan.reused:
         log.info(f"Reusing the tracks of {len(plan.reused):,} recording(s); {len(plan.to_track):,} to track.")
     pieces = [replace(features, sources=features.by_recording[name]) for name in plan.to_track]
@@ -70,7 +72,7 @@ def track_features(
         gaps=len(features.problems),
     )
     with closing(fresh), closing(_in_order(plan, fresh, folder)) as recordings:
-        return write_tracks(folder, origin, settings, recordings)
+        return write_corrected(folder, origin, settings, recordings, corrections)
 
 
 def _spare_tuned_models(folder: Location, settings: Config) -> None:
@@ -88,8 +90,8 @@ def plan_features(features: FeatureSet, settings: Config, folder: Location) -> T
     keys = {name: digest(shared, sources) for name, sources in features.by_recording.items()}
     try:
         earlier = Tracks.at(folder)
-        reused = [name for name, one in earlier.recordings.items() if one.key == keys.get(name)]
-        with earlier.reading() as read:
+        reused = [name for name, one in earlier.recordings.items() if tracking_key(one) == keys.get(name)]
+        with reading_uncorrected(earlier) as read:
             for name in reused:
                 read(name)
     except McmotError:  # Nothing is there yet, or it is damaged.
@@ -106,13 +108,13 @@ def _track_one(settings: Config, features: FeatureSet) -> tuple[pa.Table, pa.Tab
 
 def _in_order(
     plan: TrackingPlan, fresh: Iterator[tuple[pa.Table, pa.Table] | None], folder: Location
-) -> Generator[tuple[str, TrackedRecording, pa.Table, pa.Table], None, None]:
+) -> Generator[Recording, None, None]:
     with ExitStack() as stack:
-        earlier = stack.enter_context(Tracks.at(folder).reading()) if plan.reused else None
+        earlier = stack.enter_context(reading_uncorrected(Tracks.at(folder))) if plan.reused else None
         is_archive = len(plan.keys) > 1
         advance = stack.enter_context(progress_bar("Tracking", len(plan.keys), "recordings")) if is_archive else None
         for name, key in plan.keys.items():
             if tables := earlier(name) if earlier and name in plan.reused else next(fresh):
-                yield name, TrackedRecording(key, len(tables[0]), len(np.unique(tables[0]["id"]))), *tables
+                yield name, TrackedRecording.of(key, tables[0]), *tables
             if advance:
                 advance(1)
