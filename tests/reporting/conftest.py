@@ -84,15 +84,22 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Opens a page. The test fails if the page logs an error, shows a dialog or asks for anything outside itself."""
+    """Opens a page. The test fails if the page logs an error, shows an alert or asks for anything outside itself."""
     context, faults = browser.new_context(viewport={"width": 1280, "height": 800}), []
+
+    def is_fault(line):
+        """A request that the editor's server refuses, or that finds it stopped, is the page's to explain."""
+        return line.type in ("error", "warning") and not line.text.startswith("Failed to load resource")
 
     def open_page(url, *also):
         page = context.new_page()
-        page.on("console", lambda line: faults.append(line.text) if line.type in ("error", "warning") else None)
+        page.on("console", lambda line: faults.append(line.text) if is_fault(line) else None)
         page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda own: None if own.url.startswith((url, *also, "data:")) else faults.append(own.url))
+        page.on("dialog", lambda own: (own.type == "beforeunload" or faults.append(own.message), own.dismiss()))
+        page.on(
+            "request",
+            lambda own: None if own.url.startswith((url, *also, "data:", "blob:")) else faults.append(own.url),
+        )
         page.goto(url)
         return page
 

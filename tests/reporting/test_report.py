@@ -3,34 +3,26 @@ import json
 import re
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from playwright.sync_api import expect
+from report_pages import data_of, text_of, url_of
 
 import mcmot
 from mcmot.search.summary import ROW_TITLES, SUMMARY_VERSION
 
 
-def text_of(tracks, **options):
-    return mcmot.report(tracks, **options).read_bytes().decode()
-
-
-def data_of(text):
-    return json.loads(re.search(r'id="data">(.*?)</script>', text)[1])
-
-
 def test_the_page_shows_hostile_names_as_text_and_fits_a_phone(filmed, labels, cameras, visit):
-    page = visit(Path(str(mcmot.report(filmed, labels=labels))).as_uri())
+    page = visit(url_of(filmed, labels=labels))
     expect(page.locator("h1")).to_have_text(labels["recording"][0])
-    expect(page.locator(".tile b")).to_have_text(["6", "6", "1.000", "1.000", "1.000"])
+    expect(page.locator(".tile b")).to_have_text(["24", "6", "1.000"])
     expect(page.locator(".camera h3")).to_have_text(sorted(cameras))
     expect(page.locator(".camera .chart svg")).to_have_count(4)
-    expect(page.locator(".scene polygon")).to_have_count(1)
+    expect(page.locator(".scene .zone")).to_have_count(1)
     expect(page.locator("#graph .link text")).to_have_text(["6 · 8 s"] * 3)
-    expect(page.locator("#matrix svg")).to_contain_text("路口 3")
+    expect(page.locator("#matrix")).to_contain_text("路口 3")
     expect(page.locator("#journey-list .row").first.locator("figcaption b")).to_have_text(cameras)
     assert page.locator("img[onerror], h1 b, .legend i:not(.dot)").count() == 0
     page.set_viewport_size({"width": 375, "height": 700})
@@ -40,7 +32,7 @@ def test_the_page_shows_hostile_names_as_text_and_fits_a_phone(filmed, labels, c
 
 def test_journeys_can_be_searched_and_tables_sorted(store, labels, cameras, visit, tmp_path):
     tracks = mcmot.track(store, out=tmp_path, method="buffer")
-    page = visit(Path(str(mcmot.report(tracks, labels=labels[labels["camera"] != "=1+1"]))).as_uri())
+    page = visit(url_of(tracks, labels=labels[labels["camera"] != "=1+1"]))
     rows, badges = page.locator("#journey-list .row"), page.locator("#journey-list .badge")
     page.click("#more")
     expect(rows).to_have_count(24)
@@ -51,10 +43,9 @@ def test_journeys_can_be_searched_and_tables_sorted(store, labels, cameras, visi
     page.select_option("#order", "id")
     expect(badges).to_have_text([f"#{n}" for n in range(1, 11)])
     names = page.locator("#totals td:first-child")
-    page.click("#totals th:has-text('IDF1')")
-    expect(names.last).to_have_text("=1+1")
-    page.click("#totals th:has-text('IDF1')")
-    expect(names.first).to_have_text("=1+1")
+    for order in (1, -1):
+        page.click("#totals th:has-text('Camera')")
+        expect(names.last if order == 1 else names.first).to_have_text("路口 3")
     expect(page.locator("#notes")).to_contain_text("no label: camera =1+1")
 
 
@@ -64,7 +55,7 @@ def test_numbered_cameras_are_found_as_shown_and_the_network_fits_a_phone(labels
         boxes.assign(embedding=list(np.eye(7)[boxes["id"]])), store=tmp_path / "s", frame_size=(320, 180)
     )
     config = mcmot.Config(method="buffer", across={"threshold": 0.5})
-    page = visit(Path(str(mcmot.report(mcmot.track(tmp_path / "s", out=tmp_path / "t", config=config)))).as_uri())
+    page = visit(url_of(mcmot.track(tmp_path / "s", out=tmp_path / "t", config=config)))
     page.fill("#search", "Camera 3")
     expect(page.locator("#journey-list .row")).to_have_count(4)
     page.set_viewport_size({"width": 360, "height": 700})
@@ -84,7 +75,7 @@ def test_a_tuned_config_brings_its_heat_maps_and_held_out_scores(imported, label
     ]
     summary = {"objective": "IDF1", "held_out_by": "the last third", "points": 3, "notes": [], "heat_maps": maps}
     (tmp_path / "summary.json").write_text(json.dumps({**summary, "scores": scores, "tune_version": SUMMARY_VERSION}))
-    page = visit(Path(str(mcmot.report(replace(imported, config_file=str(tmp_path / "config.yaml"))))).as_uri())
+    page = visit(url_of(replace(imported, config_file=str(tmp_path / "config.yaml"))))
     expect(page.locator("#tuning tbody td")).to_have_text(["Tuned, held out", *["1.000"] * 6])
     expect(page.locator("#heat-maps svg")).to_have_count(2)
     expect(page.locator("#heat-maps [aria-label=cell] rect")).to_have_count(3)
@@ -103,10 +94,14 @@ def test_each_kind_of_error_is_found_with_its_cost_and_its_crops(filmed, labels,
         "misses": (1, 3),
     }
     [merge] = mistakes["merges"]["cases"]
-    assert [stop["notes"] for stop in merge["stops"]] == [["vehicle 3", "9 boxes"], ["vehicle 9", "3 boxes"]]
+    assert [(stop["label"], stop["camera"]) for stop in merge["stops"]] == [(3, cameras[2]), (9, cameras[3])]
     for stop in (stop for strip in (merge, *data["journeys"]) for stop in strip["stops"]):
         jpeg = base64.b64decode(stop["shots"][0]["picture"].partition(",")[2])
         crop = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
+        left, top, width, height = (
+            np.array(stop["shots"][0].get("box", (0, 0, 100, 100))) * np.tile(crop.shape[1::-1], 2) // 100
+        )
+        crop = crop[top : top + height, left : left + width]
         np.testing.assert_allclose(np.median(crop, axis=(0, 1)), (0, 200, 0), atol=12)
 
 
@@ -115,7 +110,7 @@ def test_the_report_outlives_the_footage_and_the_store(filmed, tmp_path):
     text = text_of(replace(filmed, store=str(tmp_path / "gone")))
     assert "Pictures are missing for 4 cameras" in text
     assert "detector and the embedder are not known" in text
-    assert all("place" in stop["shots"][0] for stop in data_of(text)["journeys"][0]["stops"])
+    assert all("box" in stop["shots"][0] for stop in data_of(text)["journeys"][0]["stops"])
 
 
 def test_slow_footage_and_long_lists_are_cut_short_and_the_page_says_so(filmed, monkeypatch):
@@ -131,14 +126,15 @@ def test_a_large_archive_is_reported_from_a_sample_of_its_recordings(labels, tmp
     mcmot.import_boxes(boxes, store=tmp_path / "store", frame_size=(320, 180))
     monkeypatch.setattr("mcmot.commands.report.MAX_BOXES", 24)
     text = text_of(mcmot.track(tmp_path / "store", out=tmp_path / "out", method="buffer"), labels=boxes)
-    assert "2 of 6 recordings. All together have 24 vehicles" in text
+    assert "2 of 6 recordings are in the review" in text
+    assert "<b>24</b>" in text
     assert {card["recording"] for card in data_of(text)["cards"]} == {"day 1", "day 6"}
 
 
 def test_tracks_with_no_box_still_get_a_report_and_a_video(store, labels, visit, tmp_path):
     config = mcmot.Config(method="buffer", defaults={"zones": [[(0, 0), (1, 0), (1, 1), (0, 1)]]})
     tracks = mcmot.track(store, out=tmp_path, config=config)
-    page = visit(Path(str(mcmot.report(tracks, labels=labels))).as_uri())
+    page = visit(url_of(tracks, labels=labels))
     expect(page.locator(".tile b").first).to_have_text("0")
     expect(page.locator(".camera .chart svg")).to_have_count(4)
     assert mcmot.render(tracks, out=tmp_path / "a.mp4", seconds=2).exists()

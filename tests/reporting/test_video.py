@@ -4,9 +4,11 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
+from report_pages import passing, tracks_of
 
 import mcmot
 from mcmot.reporting.colours import vehicle_bgr
+from mcmot.reporting.painting import Painter
 
 
 def decoded(file):
@@ -32,6 +34,18 @@ def test_one_camera_has_its_zone_and_trails_over_the_chosen_time(filmed, cameras
     assert red > blue + 20
     trail = np.abs(frames[:, 74:79, 90:110] - 128.0).max(axis=(1, 2, 3))
     assert trail[0] < 20 < trail[1]
+
+
+def test_the_caption_shows_the_local_clock_and_what_was_not_filmed(tmp_path, monkeypatch):
+    captions, captioned = [], Painter._captioned
+    monkeypatch.setattr(Painter, "_captioned", lambda *own: captions.append(own[2]) or captioned(*own))
+    tracks = tracks_of(tmp_path, [passing(1, "gate", 1, steps=2)], start="2026-03-29 01:59:59", last=3, dead=[3])
+    mcmot.render(tracks, out=tmp_path / "a.mp4")
+    assert captions[1:] == [
+        "2026-03-29 01:59:59+01:00",
+        "2026-03-29 03:00:00+02:00",
+        "not filmed  2026-03-29 03:00:01+02:00",
+    ]
 
 
 def test_the_video_plays_in_a_browser(imported, visit, tmp_path):

@@ -19,6 +19,7 @@ def command(
     seconds: Annotated[float | None, Option(help="How much footage to render.")] = None,
     speed: Annotated[float | None, Option(help="Times real time.  [default: 1, or 4 frames a second]")] = None,
     width: Annotated[int | None, Option(metavar="PIXELS", help="The video's width.  [default: up to 1920]")] = None,
+    pictures: options.Pictures = "all",
     store: options.MovedStore = None,
     overwrite: options.Overwrite = False,
 ) -> None:

@@ -1,11 +1,21 @@
 """`mcmot report`."""
 
+from typing import Annotated
+
+from typer import Option
+
 import mcmot
 from mcmot.cli import options
 
 
 def command(
-    tracks: options.TracksFolder, labels: options.OptionalLabels = None, store: options.MovedStore = None
+    tracks: options.TracksFolder,
+    labels: options.OptionalLabels = None,
+    config: Annotated[
+        str | None, Option("--config", metavar="FILE", help="Lines and names, in place of the tracks' own.")
+    ] = None,
+    pictures: options.Pictures = "all",
+    store: options.MovedStore = None,
 ) -> None:
-    """Write report.html into a tracks folder: cameras, counts, journeys, and with labels the errors."""
-    print(f"Report: {mcmot.report(tracks, labels=labels, store=store)}")
+    """Write report.html into a tracks folder: counts, movements, journeys to review, and with labels the errors."""
+    print(f"Report: {mcmot.report(**locals())}")

@@ -8,6 +8,7 @@ from mcmot.errors import McmotError
 from mcmot.io.locations import Location, Place
 from mcmot.io.outputs import claim_file
 from mcmot.reporting.footage import located_frames
+from mcmot.reporting.sharing import check_pictures
 from mcmot.reporting.video import MAX_WIDTH, write_video
 from mcmot.tables.frames import Frames
 from mcmot.tables.views import split_views
@@ -28,14 +29,16 @@ def render(
     seconds: float | None = None,
     speed: float | None = None,
     width: int | None = None,
+    pictures: str = "all",
     store: Place | None = None,
     overwrite: bool = False,
 ) -> Location:
     """Draw one recording's tracks into an MP4 file: all its cameras in a grid, or the named ones.
 
     `start` and `seconds` pick a stretch of time. `speed` is a multiple of real time; by default it is 1, or what
-    shows four frames a second.
+    shows four frames a second. `pictures` is "all", "blurred" or "none": how much of the footage shows.
     """
+    check_pictures(pictures)
     if not all(0 < value < math.inf for value in (seconds, speed) if value is not None):
         raise McmotError("--seconds and --speed must be above 0.")
     if width is not None and not 64 <= width <= MAX_WIDTH:
@@ -54,7 +57,7 @@ def render(
         raise McmotError(f"A grid holds {MAX_CAMERAS} cameras, and there are {len(views)}. Pick some with --camera.")
     if not all(view.frames.source[0] for view in views):
         log.warning("These boxes were imported without footage, so they are drawn on a plain ground.")
-    write_video(views, folder.config, file, width, speed)
+    write_video(views, folder.config, file, width, speed, pictures)
     return file
 
 

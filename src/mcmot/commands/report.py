@@ -1,15 +1,22 @@
 """`mcmot report`."""
 
+import json
+import logging
 from collections.abc import Sequence
 
+import pandas as pd
+
+from mcmot.answers import Survey
+from mcmot.answers.trails import spread
 from mcmot.commands.evaluate import labels_name
+from mcmot.config import Config
 from mcmot.errors import McmotError
 from mcmot.formats import Table, read_truth
 from mcmot.io.locations import Location, Place
-from mcmot.io.outputs import check_folder, claim_folder
-from mcmot.reporting.cameras import spread
+from mcmot.io.outputs import check_folder, write_own_file
 from mcmot.reporting.footage import located_frames
 from mcmot.reporting.report import Material, report_page
+from mcmot.reporting.sharing import check_pictures
 from mcmot.scoring import check_labels
 from mcmot.search.summary import ROW_TITLES, read_summary, settings_key
 from mcmot.store import list_features
@@ -18,28 +25,93 @@ from mcmot.tables.boxes import Boxes
 from mcmot.tables.frames import Frames
 from mcmot.tracks.folder import Tracks
 
+log = logging.getLogger(__name__)
+
 REPORT_FILE = "report.html"
+# What the report was made with. It holds paths, so it lies beside the page and not in it.
+OPTIONS_FILE = ".report-options.json"
 MAX_BOXES = 2_000_000
+_IN_MEMORY = ""
+_LOST = {"labels": "scores", "config": "lines and names", "pictures": "pictures hidden or blurred"}
 
 
-def report(tracks: Place | Tracks, labels: Table | None = None, store: Place | None = None) -> Location:
+def report(
+    tracks: Place | Tracks,
+    labels: Table | None = None,
+    store: Place | None = None,
+    *,
+    config: Place | Config | None = None,
+    pictures: str = "all",
+) -> Location:
     """Write one self-contained page into a tracks folder, and return its place.
 
-    `labels` add scores and the costliest errors. `store` is the store, if it or the footage has moved.
+    `labels` add scores and the costliest errors. `store` is the store, if it or the footage has moved. `config` gives
+    lines and names to tracks made without them. `pictures` is "all", "blurred" or "none": how much footage shows.
     """
+    check_pictures(pictures)
     folder = Tracks.open(tracks)
-    check_folder(folder.folder, [REPORT_FILE])
+    check_folder(folder.folder, [REPORT_FILE, OPTIONS_FILE])
+    page = report_page(_material(folder, labels, store, config), pictures)
+    places = {"labels": labels, "store": store, "config": config}
+    options = {name: _remembered(place) for name, place in places.items() if place is not None}
+    options |= {} if pictures == "all" else {"pictures": pictures}
+    for name, earlier in _earlier_options(folder).items():
+        if name in _LOST and name not in options:
+            again = f"--{name} {earlier}".strip()
+            log.warning(f"The earlier report had {_LOST[name]}, unlike this one. For that, give {again}.")
+    write_own_file(folder.folder, OPTIONS_FILE, json.dumps(options | {"tracked_with": folder.config_file}).encode())
+    return write_own_file(folder.folder, REPORT_FILE, page)
+
+
+def renew_report(tracks: Tracks) -> Location | None:
+    """Write a folder's report again as it was last asked for, after its tracks have changed. None if it has none."""
+    file = tracks.folder / REPORT_FILE
+    if not file.exists():
+        return None
+    earlier = _earlier_options(tracks)
+    if not earlier:
+        log.warning(f"{file} shows the earlier tracks. `mcmot report` renews it.")
+        return None
+    if earlier.pop("tracked_with", None) != tracks.config_file:
+        earlier.pop("config", None)
+    options = {name: own for name, own in earlier.items() if own != _IN_MEMORY}
+    try:
+        return report(tracks, **options)
+    except McmotError as error:
+        log.warning(f"{file} still shows the earlier tracks; `mcmot report` renews it. {error}")
+        return None
+
+
+def _remembered(place: Table | Config) -> str:
+    return (
+        _IN_MEMORY
+        if isinstance(place, pd.DataFrame | Boxes | Config)
+        else str(Location.of(getattr(place, "folder", place)))
+    )
+
+
+def _earlier_options(tracks: Tracks) -> dict[str, str]:
+    """Empty where there is no report, or no sound record of it."""
+    try:
+        options = dict(json.loads((tracks.folder / OPTIONS_FILE).read_bytes()))
+    except (McmotError, ValueError, TypeError):
+        return {}
+    return options if (tracks.folder / REPORT_FILE).exists() else {}
+
+
+def _material(folder: Tracks, labels: Table | None, store: Place | None, config: Place | Config | None) -> Material:
+    survey = Survey.of(folder, config)
     truth = None if labels is None else read_truth(labels, frames=folder.frames)
     boxes, frames = _sample(folder, [] if truth is None else list(truth.boxes.recording.categories))
-    if labels is not None and truth is not None:
-        check_labels(boxes, truth.boxes, frames, labels_name(labels))
     scored = None if truth is None else (truth.scored(boxes), truth.boxes)
+    if labels is not None and scored is not None:
+        check_labels(*scored, frames, labels_name(labels))
     frames = located_frames(frames, store, folder.features)
     notes, facts, tuning = list(folder.notes), {"Method": str(folder.config.method)}, None
     try:
         facts |= _feature_facts(store or folder.store, folder.features)
-    except McmotError as error:
-        notes.append(f"The detector and the embedder are not known. {error}")
+    except McmotError:
+        notes.append("The detector and the embedder are not known, since the store has moved or no longer has them.")
     try:
         if tuning := read_summary(folder.config_file):
             tuning["rows"] = {
@@ -49,10 +121,7 @@ def report(tracks: Place | Tracks, labels: Table | None = None, store: Place | N
                 tuning["notes"].insert(0, "These tracks were made with other settings than this search chose.")
     except McmotError as error:
         notes.append(f"The tuning is not shown. {error}")
-    page = report_page(Material(folder, boxes, frames, facts, notes, scored, tuning))
-    file = claim_folder(folder.folder, [REPORT_FILE]) / REPORT_FILE
-    file.write_bytes(page)
-    return file
+    return Material(folder, survey, boxes, frames, facts, notes, scored, tuning)
 
 
 def _sample(tracks: Tracks, labelled: Sequence[str]) -> tuple[Boxes, Frames]:

@@ -8,13 +8,14 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from mcmot.reporting.wording import clock, counted, duration
+from mcmot.reporting.sharing import without_folders
+from mcmot.reporting.wording import counted
 
 _ASSETS = jinja2.PackageLoader("mcmot.reporting", "assets")
 _TEMPLATES = jinja2.Environment(
     loader=_ASSETS, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
-_TEMPLATES.filters |= {"clock": clock, "counted": counted, "duration": duration, "number": "{:,.0f}".format}
+_TEMPLATES.filters |= {"counted": counted, "without_folders": without_folders, "number": "{:,.0f}".format}
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from mcmot.reporting.colours import vehicle_bgr
-from mcmot.reporting.wording import clock
+from mcmot.reporting.sharing import shareable
+from mcmot.reporting.times import Times
 from mcmot.tables.views import View
 
 TRAIL_SECONDS = 4
@@ -23,14 +24,18 @@ _WIDE_FONTS = ("NotoSansCJK-Regular.ttc", "msyh.ttc", "Arial Unicode.ttf")
 class Painter:
     """Draws a view's frames as tiles of one size."""
 
-    def __init__(self, view: View, zones: Sequence[Sequence[Sequence[float]]], size: tuple[int, int]) -> None:
-        self.view, self.size = view, size
+    def __init__(
+        self, view: View, zones: Sequence[Sequence[Sequence[float]]], size: tuple[int, int], pictures: str = "all"
+    ) -> None:
+        self.view, self.size, self.pictures = view, size, pictures
+        self._moments = Times(view.frames).texts(view.recording, view.frames.time, dated=True)
         self._unit = max(size[1] / 480, 0.75)
         self._zones = [np.array(zone) for zone in zones]
-        self._name = _name_plate(view.camera, round(15 * self._unit), size[0] // 2)[: size[1]]
+        self._name = _name_plate(view.camera, round(15 * self._unit), size[0])[: size[1]]
         self._scale = (size / view.frames.size).min(axis=1)
         self._margin = (size - np.rint(view.frames.size * self._scale[:, None]).astype(int).clip(1)) // 2
         xywh, scale = view.boxes.xywh, self._scale[view.step, None]
+        self._largest = (xywh * scale).max(axis=0, initial=0)[None]
         near = xywh[:, :2] * scale + self._margin[view.step]
         self._corners = np.rint(np.hstack([near, near + xywh[:, 2:] * scale])).astype(np.int32)
         # A track's boxes lie side by side in this order, so that a trail is one slice.
@@ -62,17 +67,17 @@ class Painter:
         for vehicle, (left, top, right, bottom) in zip(ids, self._corners[rows].tolist(), strict=True):
             cv2.rectangle(tile, (left, top), (right, bottom), vehicle_bgr(vehicle), weight)
             _put(tile, _tag(str(vehicle), 0.4 * self._unit, _INK, vehicle_bgr(vehicle)), left - weight // 2, top)
-        return self._captioned(tile, clock(self.view.frames.time[step]))
+        return self._captioned(tile, "not filmed  " * bool(self.view.frames.dead[step]) + self._moments[step])
 
     def _fitted(self, step: int, pixels: np.ndarray | None) -> np.ndarray:
-        if pixels is None:
-            return np.full((*self.size[::-1], 3), NIGHT, np.uint8)
         x, y = self._margin[step].tolist()
         size = (self.size[0] - 2 * x, self.size[1] - 2 * y)
-        if pixels.shape[1::-1] != size:
+        if pixels is not None and pixels.shape[1::-1] != size:
             pixels = cv2.resize(
                 pixels, size, interpolation=cv2.INTER_AREA if self._scale[step] < 0.5 else cv2.INTER_LINEAR
             )
+        if pixels is None or (pixels := shareable(pixels, self.pictures, self._largest)) is None:
+            return np.full((*self.size[::-1], 3), NIGHT, np.uint8)
         return cv2.copyMakeBorder(pixels, y, y, x, x, cv2.BORDER_CONSTANT, value=NIGHT) if x or y else pixels
 
     def _shade(self, tile: np.ndarray, corners: np.ndarray) -> None:
@@ -83,8 +88,9 @@ class Painter:
 
     def _captioned(self, tile: np.ndarray, time: str) -> np.ndarray:
         gap = round(8 * self._unit)
-        _put(tile, self._name, gap, self.size[1] - gap)
         plate = _tag(time, 0.5 * self._unit, _WHITE, _INK)
+        is_crowded = self._name.shape[1] + plate.shape[1] + 3 * gap > self.size[0]
+        _put(tile, self._name, gap, gap if is_crowded else self.size[1] - gap)
         _put(tile, plate, self.size[0] - gap - plate.shape[1], self.size[1] - gap)
         return tile
 

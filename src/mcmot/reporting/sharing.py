@@ -1,5 +1,7 @@
 """What an output may give away: how much of the footage it shows, and no place on its author's machine."""
 
+import re
+
 import cv2
 import numpy as np
 
@@ -9,7 +11,10 @@ PICTURES = ("all", "blurred", "none")
 
 DETAIL_PIXELS = 24
 # Missed vehicles and those in restricted zones have no box, so one of this share of the picture is always allowed for.
-_UNSEEN_SHARE = 0.25
+_UNSEEN_SHARE = 1 / 3
+# The folders of a path or a URI, whose names may hold spaces, and then the file's name and the URI's options.
+_ROOT = r"(?:[a-z][\w+.-]+://|[a-z]:[/\\]|~?/|\\\\)"
+_PLACE = re.compile(rf"(?<![\w./\\:]){_ROOT}(?:(?:(?!: | {_ROOT})[^/\\\n])*[/\\])*([^\s?]+)(?:\?\S+)?", re.IGNORECASE)
 
 
 def check_pictures(pictures: str) -> None:
@@ -31,3 +36,8 @@ def shareable(pixels: np.ndarray, pictures: str, xywh: np.ndarray) -> np.ndarray
     scale = DETAIL_PIXELS / max(xywh[:, 2:].max(initial=DETAIL_PIXELS), _UNSEEN_SHARE * size.max())
     coarse = cv2.resize(pixels, (size * scale).astype(int).clip(1).tolist(), interpolation=cv2.INTER_AREA)
     return cv2.resize(coarse, size.tolist(), interpolation=cv2.INTER_CUBIC)
+
+
+def without_folders(text: str) -> str:
+    """A message with each absolute path or URI cut down to its file's name."""
+    return _PLACE.sub(r"\1", text)

@@ -31,7 +31,9 @@ _SEAM = (84, 66, 54)
 _ENCODER = {"preset": "ultrafast", "crf": "17.5", "x264-params": "colormatrix=smpte170m"}
 
 
-def write_video(views: Sequence[View], config: Config, file: Location, width: int | None, speed: float | None) -> None:
+def write_video(
+    views: Sequence[View], config: Config, file: Location, width: int | None, speed: float | None, pictures: str
+) -> None:
     """Every frame that was looked at, at `speed` times real time. Stretches with no footage at all are cut."""
     period = min(view.period for view in views)
     speed = speed or max(_SLOWEST_FPS * period, 1)
@@ -40,7 +42,7 @@ def write_video(views: Sequence[View], config: Config, file: Location, width: in
     ticks = [np.rint((view.frames.time - began) / period) for view in views]
     shown = np.unique(np.concatenate(ticks))
     columns, size = _layout(views, width)
-    painters = [Painter(view, config.camera(view.camera).zones, size) for view in views]
+    painters = [Painter(view, config.camera(view.camera).zones, size, pictures) for view in views]
     films = [_film(painter, own, shown, period) for painter, own in zip(painters, ticks, strict=True)]
     canvas = np.full((-(-len(views) // columns) * size[1], columns * size[0], 3), NIGHT, np.uint8)
     with (
@@ -71,7 +73,8 @@ def _film(painter: Painter, ticks: np.ndarray, shown: np.ndarray, period: float)
     steps = np.searchsorted(ticks, shown, "right") - 1
     steps[(shown - ticks[steps]) * period > _HOLD * view.period] = -1
     needed = view.frames.take(np.unique(steps[steps >= 0]))
-    pictures: Iterator[Any] = read_pixels(needed) if view.frames.source[0] else zip(range(len(needed)), repeat(None))
+    is_read = view.frames.source[0] and painter.pictures != "none"
+    pictures: Iterator[Any] = read_pixels(needed) if is_read else zip(range(len(needed)), repeat(None))
     blank, tile, last, count = painter.blank(), None, -1, 0
     for step in steps.tolist():
         if step > last:

@@ -1,5 +1,9 @@
 """Numbers as people say them."""
 
+import math
+
+DASH = "\N{EN DASH}"
+
 
 def counted(count: int, noun: str) -> str:
     """As in "1 camera" and "1,200 boxes"."""
@@ -14,8 +18,13 @@ def duration(seconds: float) -> str:
     return f"{round(seconds / 3600, 1):,g} h"
 
 
-def clock(seconds: float) -> str:
+def elapsed(seconds: float) -> str:
     """As in "4:05" and "1:04:05"."""
     minutes, second = divmod(int(abs(seconds) + 1e-6), 60)
     hours, minute = divmod(minutes, 60)
     return "-" * bool(seconds <= -1) + (f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}")
+
+
+def tenths(value: float | None) -> str:
+    """As in "18" and "18.5"; a dash for no value."""
+    return DASH if value is None or math.isnan(value) else f"{round(value, 1) + 0:,.1f}".removesuffix(".0")

@@ -1,113 +1,144 @@
 """What the zone editor shows and does, apart from HTTP."""
 
+import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import cv2
 import numpy as np
 
+from mcmot.answers.trails import spread
 from mcmot.config import CameraSettings, Config, load_config
 from mcmot.config.documents import validated
 from mcmot.config.editing import set_camera_settings
 from mcmot.errors import McmotError
 from mcmot.io.locations import Location
-from mcmot.reporting.cameras import busiest_step, spread
+from mcmot.reporting.camera_cards import drawn_paths
+from mcmot.reporting.cameras import busiest_step
 from mcmot.reporting.pages import page
 from mcmot.reporting.pictures import PictureReader, data_uri
+from mcmot.reporting.zone_merging import Shapes, merged_shapes
+from mcmot.reporting.zone_traffic import Traffic
 from mcmot.store import FeatureSet
 from mcmot.tables.views import View
-from mcmot.tracking.pipeline import admit
+from mcmot.tracking.pipeline import admitted
 from mcmot.tracking.zones import footholds, in_zones
+from mcmot.tracks.folder import Tracks
 
 MAX_RECORDINGS = 20
 _PICTURE_SIZE = (1920, 1920)
 _HEAT_COLUMNS = 320
-
-
-@dataclass(frozen=True)
-class _Camera:
-    busiest: View
-    xywh: np.ndarray  # (N, 4) of the boxes that are confident enough to be tracked
-    frame_size: np.ndarray  # (N, 2)
+_SHAPES = {"zones", "lines", "sections"}
+_SCRIPTS = ("elements.js", "marks.js", "zone_state.js", "zone_drawing.js", "zones.js")
 
 
 class ZoneEditor:
-    """A feature set's cameras, and the config file that holds their zones."""
+    """A feature set's cameras, any tracks made of them, and the config file that holds their lines and zones."""
 
-    def __init__(self, features: FeatureSet, file: Location) -> None:
-        self.file = file
-        config, names = self._config(), features.recordings
-        features.check(config)
+    def __init__(self, features: FeatureSet, file: Location, tracks: Tracks | None = None) -> None:
+        self.file, self._tracks, self._traffic = file, tracks, Traffic(features, tracks)
+        self._loaded: tuple[bytes | None, Config] = None, Config()
+        features.check(self._config())
+        names = features.recordings
         self._sampled = f"{MAX_RECORDINGS} of {len(names):,} recordings" if len(names) > MAX_RECORDINGS else None
         chosen = {names[n] for n in spread(len(names), MAX_RECORDINGS)}
         views: dict[str, list[View]] = {}
         for name, sources in features.by_recording.items():
             if name in chosen or not {source.camera for source in sources} <= views.keys():
                 for view in features.read(name, embeddings=False):
-                    unzoned = config.camera(view.camera).model_copy(update={"zones": ()})
-                    views.setdefault(view.camera, []).append(admit(view, unzoned, config.method))
-        if not views:
-            raise McmotError(f"The feature set `{features.name}` has no readable frame. See `mcmot store info`.")
-        self._cameras = {
-            camera: _Camera(
-                max(views[camera], key=lambda view: len(view.boxes)),
-                np.concatenate([view.boxes.xywh for view in views[camera]]),
-                np.concatenate([view.frame_size for view in views[camera]]),
-            )
-            for camera in features.cameras
-            if camera in views
-        }
+                    views.setdefault(view.camera, []).append(view)
+        self._views = {camera: views[camera] for camera in features.cameras if camera in views}
 
     def page(self) -> bytes:
-        """The editor, with the zones as they are on disk now."""
-        config = self._config()
-        cameras = [
-            {"name": name, "boxes": len(own.xywh), "zones": config.camera(name).zones}
-            for name, own in self._cameras.items()
-        ]
-        styles, scripts = ("base.css", "zones.css"), ("elements.js", "zones.js")
-        return page("zones.html", styles, scripts, data={"cameras": cameras}, file=self.file, sampled=self._sampled)
+        """The editor, with the shapes as they are on disk now."""
+        config, next_step = self._config(), "The next mcmot track with this config uses them."
+        if self._tracks:
+            command = shlex.join(["mcmot", "report", str(self._tracks.folder), "--config", str(self.file)])
+            next_step = f"New zones need a new mcmot track. For the lines' counts, run: {command}"
+        data = {
+            "cameras": [{"name": name, "settings": _shapes(config.camera(name))} for name in self._views],
+            "tool": "line" if self._tracks else "zone",
+            "next": next_step,
+        }
+        return page("zones.html", ("base.css", "zones.css"), _SCRIPTS, data=data, file=self.file, sampled=self._sampled)
 
     def pictures(self, request: Mapping[str, Any]) -> dict[str, Any]:
         """A camera's busiest frame, and the heat map of where its boxes stand."""
         camera, reader = self._camera(request.get("camera")), PictureReader()
-        step = busiest_step(camera.busiest)
-        size = camera.busiest.frames.size[step]
-        frame = reader.backdrop(camera.busiest, step, _PICTURE_SIZE)
+        view = self._busiest(camera)
+        step = busiest_step(view)
+        size, frame = view.frames.size[step], reader.backdrop(view, step, _PICTURE_SIZE)
         note = next(iter(reader.faults.values()), None if frame else "These boxes were imported, so there is no frame.")
-        return {"size": size.tolist(), "frame": frame, "heat": _heat_map(camera, size), "note": note}
+        return {"size": size.tolist(), "frame": frame, "heat": _heat_map(*self._boxes(camera), size), "note": note}
 
     def count(self, request: Mapping[str, Any]) -> dict[str, Any]:
         """How many boxes each zone removes, and all together: by the very test that tracking makes."""
+        xywh, frame_size = self._boxes(self._camera(request.get("camera")))
+        inside = [in_zones(xywh, frame_size, [zone]) for zone in _checked({"zones": request.get("zones")}).zones]
+        return {
+            "boxes": len(xywh),
+            "each": [int(own.sum()) for own in inside],
+            "all": int(np.any(inside, axis=0).sum()),
+        }
+
+    def survey(self, request: Mapping[str, Any]) -> dict[str, Any]:
+        """A camera's paths, and the counts and speeds of these lines and sections: as the exports give them."""
         camera = self._camera(request.get("camera"))
-        inside = [in_zones(camera.xywh, camera.frame_size, [zone]) for zone in _checked(request.get("zones"))]
-        return {"each": [int(own.sum()) for own in inside], "all": int(np.any(inside, axis=0).sum())}
+        drawn = _checked({kind: request.get(kind) for kind in ("lines", "sections")})
+        survey, basis = self._traffic.of(self._busiest(camera).recording, camera, self._config())
+        counts, speeds = survey.measure(drawn.lines, drawn.sections)
+        return {"paths": drawn_paths(survey), "basis": basis, "lines": counts, "speeds": speeds}
 
     def save(self, request: Mapping[str, Any]) -> dict[str, Any]:
-        """Write the zones of the cameras that `request` names."""
-        for name in request:
-            self._camera(name)
-        self._config()
-        set_camera_settings(self.file, {name: {"zones": _checked(zones)} for name, zones in request.items()})
-        return {}
+        """Write each named camera's change from `before` to `after`, and tell where it met other changes."""
+        config, settings, changed, merged = self._config(), {}, {}, []
+        for camera, edit in request.items():
+            on_disk = _shapes(config.camera(self._camera(camera)))
+            before, after = (_shapes(_checked(isinstance(edit, dict) and edit.get(own))) for own in ("before", "after"))
+            shapes = settings[camera] = _shapes(_checked(merged_shapes(before, after, on_disk)))
+            changed[camera] = {kind: own for kind, own in shapes.items() if own != on_disk[kind]}
+            if changed[camera].keys() & {"lines", "sections"} and shapes["sections"]:
+                changed[camera]["lines"] = shapes["lines"]  # An entry's sections cannot name the defaults' lines.
+            merged += [camera] * (on_disk not in (before, after))
+        if any(changed.values()) or not self.file.exists():
+            set_camera_settings(self.file, {camera: own for camera, own in changed.items() if own})
+        return {"settings": settings, "merged": merged}
 
     def _config(self) -> Config:
-        return load_config(self.file if self.file.exists() else None)
+        """As it is on disk now."""
+        text = self.file.read_bytes() if self.file.exists() else None
+        if text != self._loaded[0]:
+            self._loaded = text, load_config(None if text is None else self.file)
+        return self._loaded[1]
 
-    def _camera(self, name: object) -> _Camera:
-        if not isinstance(name, str) or name not in self._cameras:
+    def _camera(self, name: object) -> str:
+        if not isinstance(name, str) or name not in self._views:
             raise McmotError(f"The store has no camera {name!r}.")
-        return self._cameras[name]
+        return name
+
+    def _busiest(self, camera: str) -> View:
+        return max(self._views[camera], key=lambda view: len(view.boxes))
+
+    def _boxes(self, camera: str) -> tuple[np.ndarray, np.ndarray]:
+        """Those that are confident enough to be tracked, and the size of each one's frame."""
+        config, views = self._config(), self._views[camera]
+        unzoned = config.camera(camera).model_copy(update={"zones": ()})
+        kept = np.concatenate([admitted(view, unzoned, config.method) for view in views])
+        xywh, frame_size = np.vstack([own.boxes.xywh for own in views]), np.vstack([own.frame_size for own in views])
+        return xywh[kept], frame_size[kept]
 
 
-def _checked(zones: object) -> tuple[Any, ...]:
-    return validated(CameraSettings, {"zones": zones}, "The drawing").zones
+def _checked(shapes: Any) -> CameraSettings:
+    return validated(CameraSettings, shapes, "The drawing")
 
 
-def _heat_map(camera: _Camera, size: np.ndarray) -> str:
+def _shapes(settings: CameraSettings) -> Shapes:
+    return settings.model_dump(mode="json", include=_SHAPES)
+
+
+def _heat_map(xywh: np.ndarray, frame_size: np.ndarray, size: np.ndarray) -> str:
     bins = np.ceil(_HEAT_COLUMNS * size / size.max()).astype(int)
-    x, y = footholds(camera.xywh, camera.frame_size).T
+    x, y = footholds(xywh, frame_size).T
     density = cv2.GaussianBlur(np.histogram2d(y, x, bins[::-1], [(0, 1), (0, 1)])[0], (0, 0), 1.6)
     # On a log scale, one parked car does not outshine all the traffic.
     level = np.log1p(20 * density) / max(np.log1p(20 * density.max()), 1)

@@ -8,21 +8,44 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from mcmot.errors import McmotError
+from mcmot.reporting.zone_address import keep_address, last_address, new_address
 from mcmot.reporting.zone_editor import ZoneEditor
 
 MAX_REQUEST_BYTES = 1_000_000
 
 
 class ZoneServer(ThreadingHTTPServer):
-    """`serve_forever` returns when the page's Done is pressed."""
+    """`serve_forever` returns when the page's Done is pressed. Stopped in another way, it next has the same address."""
 
     def __init__(self, editor: ZoneEditor, port: int = 0) -> None:
+        super().__init__(("127.0.0.1", port), _Handler, bind_and_activate=False)
+        last = last_address(editor.file)
+        address = last if last and port in (0, last.port) and not self._bind(last.port) else new_address(port)
+        if address is not last and (error := self._bind(port)):
+            self.server_close()
+            raise McmotError(f"Cannot listen on port {port} ({error}). Give another --port, or none.")
+        self.server_activate()
+        self.editor, self.secret = editor, address.secret
+        self.url = f"http://127.0.0.1:{self.server_port}/{self.secret}/"
+        self.actions = {
+            "pictures": editor.pictures,
+            "count": editor.count,
+            "survey": editor.survey,
+            "save": editor.save,
+        }
+        self.actions["done"] = lambda _: {}
+        # Tracking a camera for its survey takes a while, and must not hold up a save.
+        self.locks = {action: threading.Lock() for action in self.actions}
+        keep_address(editor.file, address._replace(port=self.server_port))
+
+    def _bind(self, port: int) -> Exception | None:
+        """Why it could not, if so."""
+        self.server_address = ("127.0.0.1", port)
         try:
-            super().__init__(("127.0.0.1", port), _Handler)
+            self.server_bind()
         except (OSError, OverflowError) as error:
-            raise McmotError(f"Cannot listen on port {port} ({error}). Give another --port, or none.") from error
-        self.editor, self.secret, self.lock = editor, secrets.token_urlsafe(24), threading.Lock()
-        self.url = f"http://127.0.0.1:{self.server_address[1]}/{self.secret}/"
+            return error
+        return None
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -38,18 +61,20 @@ class _Handler(BaseHTTPRequestHandler):
             self._refuse(HTTPStatus.CONFLICT, str(error))
 
     def do_POST(self) -> None:
-        editor, action = self.server.editor, self._action()
-        actions = {"pictures": editor.pictures, "count": editor.count, "save": editor.save, "done": lambda _: {}}
+        actions, action = self.server.actions, self._action()
         if action not in actions or self.headers["Origin"] != f"http://{self.headers['Host']}":
-            return self._refuse(HTTPStatus.FORBIDDEN, "Only the page that `mcmot zones` opened may do this.")
+            return self._refuse(
+                HTTPStatus.FORBIDDEN, "Only the page at the address that `mcmot zones` printed may do this."
+            )
         try:
             request = self._request()
-            with self.server.lock:
+            with self.server.locks[action]:
                 answer = actions[action](request)
         except McmotError as error:
             return self._refuse(HTTPStatus.BAD_REQUEST, str(error))
         self._send(HTTPStatus.OK, json.dumps(answer).encode(), "application/json")
         if action == "done":
+            keep_address(self.server.editor.file, None)
             self.server.shutdown()
 
     def _action(self) -> str | None:

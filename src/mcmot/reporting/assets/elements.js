@@ -3,7 +3,7 @@
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
-const number = (value) => value.toLocaleString("en");
+const number = new Intl.NumberFormat("en").format;
 const counted = (count, noun, plural = `${noun}s`) => `${number(count)} ${count === 1 ? noun : plural}`;
 
 function filled(element, attributes, children) {
@@ -26,3 +26,11 @@ function fitted(element, draw) {
   }).observe(element);
   return element;
 }
+
+function button(title, attributes, onClick) {
+  const element = html("button", attributes, title);
+  element.addEventListener("click", onClick);
+  return element;
+}
+
+const muted = (text) => text && html("span", { class: "muted" }, text);

@@ -1,4 +1,13 @@
-// The camera network and the origin-destination matrix.
+// The camera network.
+
+const pen = html("canvas").getContext("2d");
+const textWidth = (text, size) => Object.assign(pen, { font: `600 ${size}px ${getComputedStyle(document.body).fontFamily}` }).measureText(text).width;
+
+/** A camera with its whole name, in lines of about 14 letters. */
+function cameraNode(camera) {
+  const lines = camera.match(/\S.{0,13}(?=\s|$)|\S{1,14}/gu) ?? [camera];
+  return { camera, lines, halfWidth: Math.max(d3.max(lines, (line) => textWidth(line, 13)) / 2 + 11, 15), halfHeight: 8 * lines.length + 7 };
+}
 
 /** Lay the cameras out with linked ones near each other, then turn and stretch the layout to fill the drawing. */
 function placeCameras(nodes, links, width, height) {
@@ -11,9 +20,10 @@ function placeCameras(nodes, links, width, height) {
     .stop()
     .tick(300);
   const closest = (placed) => d3.min(d3.cross(placed, placed, (a, b) => (a === b ? NaN : Math.hypot(a[0] - b[0], a[1] - b[1]))));
+  const [side, top] = [d3.max(nodes, (node) => node.halfWidth) + 4, d3.max(nodes, (node) => node.halfHeight) + 14];
   const layouts = d3.range(0, Math.PI, Math.PI / 24).map((angle) => {
     const turned = nodes.map(({ x, y }) => [x * Math.cos(angle) - y * Math.sin(angle), x * Math.sin(angle) + y * Math.cos(angle)]);
-    const [across, down] = [[76, width - 76], [34, height - 34]].map((range, axis) =>
+    const [across, down] = [[side, width - side], [top, height - top]].map((range, axis) =>
       d3.scaleLinear(d3.extent(turned, (point) => point[axis]), range),
     );
     return turned.map(([x, y]) => [across(x), down(y)]);
@@ -21,86 +31,53 @@ function placeCameras(nodes, links, width, height) {
   d3.greatest(layouts, closest).forEach(([x, y], n) => Object.assign(nodes[n], { x, y }));
 }
 
-/** A label that would cover one of the `taken` places shows only under the pointer. */
+/** The arrow's head is its label, so the two cannot part. One that would cover a `taken` place shows under the pointer. */
 function linkArrow(link, thickness, taken) {
   const { source, target } = link;
-  const length = Math.hypot(target.x - source.x, target.y - source.y) || 1;
-  const [dx, dy] = [(target.x - source.x) / length, (target.y - source.y) / length];
-  const bow = Math.min(length / 9, 20);
-  const at = (forward, aside) => [(source.x + target.x) / 2 + dx * forward - dy * aside, (source.y + target.y) / 2 + dy * forward + dx * aside];
-  const head = 4 + thickness / 2;
-  const [x, y] = at(0, bow + head + 9 + 22 * Math.abs(dy));
-  const crowded = taken.some((place) => Math.abs(place.x - x) < 48 && Math.abs(place.y - y) < 18);
+  const angle = Math.atan2(target.y - source.y, target.x - source.x);
+  const aside = (by) => [(source.x + target.x) / 2 - by * Math.sin(angle), (source.y + target.y) / 2 + by * Math.cos(angle)];
+  const [x, y] = aside(13);
+  const text = `${number(link.vehicles)} · ${link.travel_p50} s`;
+  const half = textWidth(text, 11.5) / 2 + 4;
+  const crowded = taken.some((place) => Math.hypot(place.x - x, place.y - y) < 24);
   if (!crowded) taken.push({ x, y });
+  const head = [[-half, -9], [half, -9], [half + 9, 0], [half, 9], [-half, 9]];
   return svg(
     "g",
     { class: crowded ? "link crowded" : "link" },
-    svg("title", {}, `${source.camera} to ${target.camera}: ${counted(link.vehicles, "vehicle")}, mostly ${span(link.travel_p10)} to ${span(link.travel_p90)}`),
-    svg("path", { d: `M${source.x},${source.y} Q${at(0, 2 * bow)} ${target.x},${target.y}`, "stroke-width": thickness }),
-    svg("polygon", { points: [at(head, bow), at(-head, bow + head), at(-head, bow - head)].join(" ") }),
-    svg("text", { x, y }, `${number(link.vehicles)} · ${span(link.travel_p50)}`),
+    svg("title", {}, `${source.camera} to ${target.camera}: ${counted(link.vehicles, "vehicle")}, mostly ${link.travel_p10} to ${link.travel_p90} s`),
+    svg("path", { d: `M${source.x},${source.y} Q${aside(26)} ${target.x},${target.y}`, "stroke-width": thickness }),
+    svg(
+      "g",
+      { transform: `translate(${x},${y}) rotate(${(angle * 180) / Math.PI})` },
+      svg("polygon", { points: head.join(" ") }),
+      svg("text", { transform: `rotate(${Math.cos(angle) < 0 ? 180 : 0})` }, text),
+    ),
   );
 }
 
 function networkGraph({ cameras, links }, width) {
   if (!links.length) return html("p", {}, "Too few vehicles were linked to show a network.");
   const linked = new Set(links.flatMap((link) => [link.from_camera, link.to_camera]));
-  const nodes = cameras.filter((own) => linked.has(own.camera)).map((own) => ({ ...own }));
-  const height = Math.max(360, 160 * Math.sqrt(nodes.length));
+  const nodes = cameras.filter((name) => linked.has(name)).map(cameraNode);
+  const height = Math.max(360, (width < 420 ? 220 : 160) * Math.sqrt(nodes.length));
   const edges = links.map((link) => ({ ...link, source: link.from_camera, target: link.to_camera }));
   placeCameras(nodes, edges, width, height);
   const thickness = d3.scaleLinear([0, d3.max(edges, (edge) => edge.vehicles)], [1, 7]);
-  const pen = Object.assign(html("canvas").getContext("2d"), { font: `600 13px ${getComputedStyle(document.body).fontFamily}` });
-  const pill = (node) => {
-    const name = shortened(node.camera, 12);
-    const half = Math.max(pen.measureText(name).width / 2 + 11, 15);
-    return svg(
+  const pill = ({ x, y, lines, halfWidth, halfHeight }) =>
+    svg(
       "g",
-      { class: "node", transform: `translate(${node.x},${node.y})` },
-      svg("title", {}, `${node.camera}: ${counted(node.vehicles, "vehicle")}`),
-      svg("rect", { x: -half, y: -15, width: 2 * half, height: 30, rx: 15 }),
-      svg("text", {}, name),
+      { class: "node", transform: `translate(${x},${y})` },
+      svg("rect", { x: -halfWidth, y: -halfHeight, width: 2 * halfWidth, height: 2 * halfHeight, rx: 15 }),
+      lines.map((line, n) => svg("text", { y: 16 * n - 8 * (lines.length - 1) }, line)),
     );
-  };
   const taken = [...nodes];
   const arrows = d3.sort(edges, (edge) => -edge.vehicles).map((edge) => linkArrow(edge, thickness(edge.vehicles), taken));
-  const alone = cameras.map((own) => own.camera).filter((name) => !linked.has(name));
+  const alone = cameras.filter((name) => !linked.has(name));
   return html(
     "div",
     {},
     svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "The camera network" }, arrows.reverse(), nodes.map(pill)),
     alone.length > 0 && html("p", { class: "muted" }, `Too few links to draw: camera ${alone.join(", ")}`),
   );
-}
-
-function tripMatrix({ cameras, trips }, width) {
-  const names = cameras.map((own) => own.camera);
-  const label = (name) => shortened(name, 12);
-  const longest = d3.max(names, (name) => label(name).length) * 7.5;
-  const margin = longest + 34;
-  const side = Math.max(Math.min((width - margin - 8) / names.length, 310 / names.length, 90), 34);
-  const slanted = longest > side;
-  const top = slanted ? 0.7 * longest + 40 : 44;
-  const [stayed, moved] = [true, false].map((same) => trips.filter((trip) => (trip.origin === trip.destination) === same));
-  const most = d3.max(moved, (trip) => trip.vehicles) ?? 1;
-  const title = (trip) =>
-    `${trip.origin} to ${trip.destination}: ${counted(trip.vehicles, "vehicle")}${trip.travel_p50 === null ? "" : `, median ${span(trip.travel_p50)}`}`;
-  const place = { x: "destination", y: "origin", title };
-  const text = (trip) => (trip.vehicles < 1e4 ? number(trip.vehicles) : d3.format(".2s")(trip.vehicles));
-  const axis = { domain: names, tickFormat: label, tickSize: 0, padding: 0.06, round: false };
-  const right = slanted ? 0.6 * longest : 8;
-  return Plot.plot({
-    width: margin + right + side * names.length, height: top + side * names.length,
-    marginLeft: margin, marginTop: top, marginRight: right, marginBottom: 0,
-    x: { ...axis, axis: "top", label: "Last seen", tickRotate: slanted ? -40 : 0 },
-    y: { ...axis, label: "First seen" },
-    marks: [
-      Plot.cell(d3.cross(names, names), { fill: "var(--paper)", rx: 5 }),
-      Plot.cell(stayed, { ...place, fill: "var(--line)", rx: 5 }),
-      Plot.cell(moved, { ...place, fill: "#2563eb", fillOpacity: (trip) => 0.08 + 0.92 * (trip.vehicles / most) ** 1.5, rx: 5 }),
-      Plot.text(stayed, { ...place, text }),
-      Plot.text(moved, { ...place, text, fontWeight: 600, fill: (trip) => (trip.vehicles > 0.8 * most ? "#fff" : "var(--ink)") }),
-    ],
-    opacity: { type: "identity" },
-  });
 }

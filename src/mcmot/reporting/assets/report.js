@@ -5,7 +5,7 @@ function makeSortable(table) {
   const natural = new Intl.Collator("en", { numeric: true }).compare;
   headers.forEach((header, column) => {
     const isText = column === 0 || header.classList.contains("text");
-    const text = (row) => row.cells[column].textContent;
+    const text = (row) => row.cells[column].dataset.value ?? row.cells[column].textContent;
     const value = (row) => (text(row) === "–" ? -Infinity : Number(text(row).replaceAll(",", "")));
     const rising = isText ? (a, b) => natural(text(a), text(b)) : (a, b) => d3.ascending(value(a), value(b));
     header.replaceChildren(html("button", {}, header.textContent));
@@ -18,24 +18,27 @@ function makeSortable(table) {
   });
 }
 
-function showCameras() {
-  const recordings = [...d3.group(data.cards, (card) => card.recording)];
-  const choice = byId("recording");
-  const show = () => byId("cards").replaceChildren(...recordings[choice.selectedIndex][1].map(cameraCard));
-  choice.append(...recordings.map(([name]) => html("option", {}, name)));
-  choice.addEventListener("change", show);
-  byId("recording-choice").hidden = recordings.length === 1;
-  const arrows = [["←", -1, 0], ["↑", 0, -1], ["→", 1, 0], ["↓", 0, 1]];
-  byId("compass").append(...arrows.map(([sign, dx, dy]) => html("span", { style: `color: ${headingColour(dx, dy)}` }, sign)));
-  show();
+/** On a narrow screen a wide table's rows are stacked, and each cell shows its column's name. */
+function nameCells(table) {
+  const names = [...table.tHead.rows[0].cells].map((header) => header.textContent);
+  for (const cell of table.querySelectorAll("td")) cell.dataset.name = names[cell.cellIndex];
 }
 
+const cardsByRecording = [...d3.group(data.cards, (card) => card.recording).values()];
+const showCameras = () => byId("cards").replaceChildren(...cardsByRecording[byId("recording").selectedIndex].map(cameraCard));
+
+document.querySelectorAll("table.wide").forEach(nameCells);
 document.querySelectorAll("table.sortable").forEach(makeSortable);
-showCameras();
-if (byId("network")) {
-  fitted(byId("graph"), (width) => networkGraph(data.network, width));
-  fitted(byId("matrix"), (width) => tripMatrix(data.network, width));
-}
-listJourneys();
-for (const [name, kind] of Object.entries(data.mistakes)) byId(name).append(...kind.cases.map(mistakeRow));
+byId("recording").addEventListener("change", showCameras);
+if (byId("graph")) fitted(byId("graph"), (width) => networkGraph(data.network, width));
+paged(byId("doubts"), doubtRow, 6)(data.doubts);
+for (const [name, kind] of Object.entries(data.mistakes)) byId(name).append(...kind.cases.map(name === "misses" ? missRow : changeRow));
 byId("heat-maps")?.append(...data.heatMaps.map(heatMap));
+
+// Going Back, a browser fills the controls in again after this script has run, and tells no one.
+function applyControls() {
+  showCameras();
+  searchJourneys();
+}
+applyControls();
+addEventListener("pageshow", () => setTimeout(applyControls));

@@ -1,179 +1,173 @@
-// The zone editor. Corners are kept in fractions of the frame, so the window's size never matters.
+// The editor's lists and buttons.
 
-const GRIP = 10; // pixels within which a corner or the frame's edge takes the pointer
-const cameras = data.cameras.map((own) => ({ ...own, saved: JSON.stringify(own.zones), history: [] }));
-const drawing = byId("drawing");
-let camera = cameras[0];
-let draft = []; // the corners of a zone that is not closed yet
-let pointer = null;
-let press = null; // where the button went down, and the corner that it holds
-let counts = { each: [], all: 0 };
+const figure = (value) => (value === undefined || value === null ? "–" : number(value));
 
-const unsaved = () => cameras.filter((own) => JSON.stringify(own.zones) !== own.saved);
-const pixels = ([x, y]) => [x * drawing.clientWidth, y * drawing.clientHeight];
-const near = (a, b) => Math.hypot(...pixels([a[0] - b[0], a[1] - b[1]])) <= GRIP;
-const rectangle = ([x0, y0], [x1, y1]) => [[x0, y0], [x1, y0], [x1, y1], [x0, y1]];
-const isDragging = () => press && !press.corner && !draft.length && !near(press.at, pointer);
-
-function say(message, failed = false) {
-  byId("status").textContent = message;
-  byId("status").classList.toggle("failed", failed);
+function showStatus() {
+  const fault = removal.fault ?? survey.fault;
+  const pending = draft.length ? "A shape is unfinished." : unsaved().length ? `Unsaved changes in ${counted(unsaved().length, "camera")}.` : "";
+  const isPast = message.text.endsWith(STOPPED) && !fault;
+  byId("status").textContent = (message.failed && !isPast && message.text) || fault || pending || (isPast ? "" : message.text);
+  byId("status").classList.toggle("failed", Boolean((message.failed && !isPast) || fault));
 }
 
-/** The server's answer, or null after saying why there is none. */
-async function ask(action, request) {
-  try {
-    const response = await fetch(action, { method: "POST", body: JSON.stringify(request) });
-    if (response.ok) return await response.json();
-    say(await response.text(), true);
-  } catch {
-    say("mcmot zones has stopped. Run it again to go on.", true);
-  }
-  return null;
+function showFigures() {
+  const [zones, counts] = [removal.answer, survey.answer];
+  const outputs = (id) => byId(id).querySelectorAll("output");
+  byId("removed").textContent = zones ? `${number(zones.all)} removed` : "–";
+  byId("share").textContent = zones ? `${((100 * zones.all) / (zones.boxes || 1)).toFixed(1)}% of ${counted(zones.boxes, "box", "boxes")}` : "";
+  outputs("zones").forEach((cell, n) => (cell.textContent = n in (zones?.each ?? []) ? counted(zones.each[n], "box", "boxes") : "–"));
+  byId("basis").textContent = counts?.basis ?? (survey.fault ? "" : "Following the traffic…");
+  const { lines } = sketched();
+  if (outputs("lines").length !== lines.length) byId("lines").replaceChildren(...lines.map(lineItem));
+  outputs("lines").forEach((cell, n) => {
+    const way = (direction, turn) =>
+      html("span", {}, headingSign(forwardHeading(lines[n].ends, sheetSize()) + turn), " ", html("b", {}, figure(counts?.lines[lines[n].name]?.[direction])), " ", muted(direction));
+    cell.replaceChildren(way("forward", 0), way("backward", 180));
+  });
+  outputs("sections").forEach((cell, n) => {
+    const both = Object.entries(counts?.speeds[camera.shapes.sections[n].name] ?? {}).filter(([, own]) => own.vehicles);
+    const way = ([direction, own]) =>
+      html("span", {}, html("b", {}, `${figure(own.median_kmh)} km/h`), " ", muted(`median, ${counted(own.vehicles, "vehicle")} ${direction}`));
+    cell.replaceChildren(...(both.length ? both.map(way) : ["–"]));
+  });
+  showStatus();
+  draw();
 }
 
-function fraction(event) {
-  const { left, top, width, height } = drawing.getBoundingClientRect();
-  const snapped = (offset, length) => (offset < GRIP ? 0 : offset > length - GRIP ? 1 : +(offset / length).toFixed(4));
-  return [snapped(event.clientX - left, width), snapped(event.clientY - top, height)];
+/** An edit from a field. The lists are not built anew, or the click that left the field would miss its button. */
+function field(element, edit) {
+  element.addEventListener("change", () => {
+    editedField = element;
+    change((shapes) => edit(element.value.trim(), shapes));
+    editedField = null;
+  });
+  return element;
+}
+let editedField = null;
+
+function nameField(kind, n) {
+  const input = html("input", { class: "small name", value: (camera.shapes[kind][n] ?? sketched()[kind][n]).name, maxlength: 200, "aria-label": "Name" });
+  let refused = "";
+  field(input, (name, shapes) => {
+    const entry = shapes[kind][n];
+    refused = !name ? "A name cannot be empty." : shapes[kind].some((own) => own !== entry && own.name === name) ? `The name "${name}" is taken.` : "";
+    for (const section of kind === "lines" && !refused ? shapes.sections : []) {
+      for (const end of ["from", "to"]) if (section[end] === entry.name) section[end] = name;
+    }
+    input.value = entry.name = refused ? entry.name : name;
+    for (const choice of byId("sections").querySelectorAll("select")) shapes.lines.forEach((line, row) => (choice.options[row].textContent = choice.options[row].value = line.name));
+  });
+  input.addEventListener("change", () => refused && say(refused, true));
+  return input;
 }
 
-function sketch() {
-  if (isDragging()) return rectangle(press.at, pointer);
-  return draft.length && pointer ? [...draft, pointer] : draft;
-}
+const removeButton = (name, edit) => button("Remove", { class: "small", "aria-label": `Remove ${name}` }, () => change(edit));
 
-function draw() {
-  const polygon = (corners, attributes) => svg("polygon", { points: corners.map(pixels).join(" "), ...attributes });
-  const handle = (corner) => svg("circle", { cx: pixels(corner)[0], cy: pixels(corner)[1], r: 5 });
-  const label = (corners, n) => {
-    const [x, y] = pixels([0, 1].map((axis) => corners.reduce((sum, corner) => sum + corner[axis], 0) / corners.length));
-    return svg("text", { x, y }, n + 1);
+function lineItem(line, n) {
+  const remove = (shapes) => {
+    const [{ name }] = shapes.lines.splice(n, 1);
+    shapes.sections = shapes.sections.filter((section) => section.from !== name && section.to !== name);
   };
-  drawing.replaceChildren(
-    ...camera.zones.map((corners) => polygon(corners, {})),
-    polygon(sketch(), { class: "draft" }),
-    ...camera.zones.map(label),
-    ...[...camera.zones.flat(), ...draft].map(handle),
-  );
+  const flip = button("Flip", { class: "small", title: "Swap forward and backward" }, () => change((shapes) => shapes.lines[n].ends.reverse()));
+  return html("li", {}, nameField("lines", n), flip, removeButton(`line ${n + 1}`, remove), html("output"));
 }
 
-function showCounts() {
-  byId("removed").textContent = `${number(counts.all)} removed`;
-  byId("share").textContent = `${((100 * counts.all) / (camera.boxes || 1)).toFixed(1)}% of ${counted(camera.boxes, "box", "boxes")}`;
-  [...byId("zones").querySelectorAll(".muted")].forEach((cell, n) => (cell.textContent = counted(counts.each[n] ?? 0, "box", "boxes")));
+function sectionItem(section, n) {
+  const choice = (end) => {
+    const options = camera.shapes.lines.map(({ name }) => html("option", { value: name, ...(name === section[end] && { selected: "" }) }, name));
+    return field(html("select", { class: "small", "aria-label": end }, options), (name, shapes) => (shapes.sections[n][end] = name));
+  };
+  const metres = html("input", { class: "small", inputmode: "decimal", placeholder: "metres", "aria-label": "Metres", value: section.metres ?? "" });
+  field(metres, (text, shapes) => (metres.value = shapes.sections[n].metres = Number(text.replace(/,(\d\d?\D*)$/, ".$1").replace(/\s*m$/, "")) || null));
+  const remove = removeButton(`section ${n + 1}`, (shapes) => shapes.sections.splice(n, 1));
+  return html("li", {}, nameField("sections", n), remove, choice("from"), "to", choice("to"), metres, "m", html("output"));
 }
 
-// One request at a time; whatever changed meanwhile is counted next.
-let counting = false;
-async function recount() {
-  if (counting) return;
-  counting = true;
-  const question = () => ({ camera: camera.name, zones: [...camera.zones, sketch()].filter((corners) => corners.length > 2) });
-  for (let asked = ""; asked !== JSON.stringify(question()); ) {
-    asked = JSON.stringify(question());
-    counts = (await ask("count", question())) ?? counts;
-    showCounts();
-  }
-  counting = false;
+function zoneItem(_, n) {
+  return html("li", {}, `Zone ${n + 1}`, html("output", { class: "muted" }), removeButton(`zone ${n + 1}`, (shapes) => shapes.zones.splice(n, 1)));
 }
 
 function refresh() {
-  const item = (_, n) => {
-    const remove = html("button", { "aria-label": `Remove zone ${n + 1}` }, "Remove");
-    remove.addEventListener("click", () => change(() => camera.zones.splice(n, 1)));
-    return html("li", {}, `Zone ${n + 1}`, html("span", { class: "muted" }), remove);
-  };
-  byId("zones").replaceChildren(...camera.zones.map(item));
-  byId("undo").disabled = !camera.history.length;
-  byId("save").disabled = !unsaved().length;
-  say(unsaved().length ? `Unsaved changes in ${counted(unsaved().length, "camera")}` : "");
-  draw();
-  recount();
+  const lists = editedField ? {} : { lines: lineItem, sections: sectionItem, zones: zoneItem };
+  for (const [kind, item] of Object.entries(lists)) byId(kind).replaceChildren(...camera.shapes[kind].map(item));
+  byId("add-section").disabled = camera.shapes.lines.length < 2;
+  byId("undo").disabled = !camera.history.length && !draft.length;
+  byId("save").disabled = !unsaved().length && !draft.length;
+  showFigures();
+  renewFigures();
 }
 
-function change(edit) {
-  camera.history.push(JSON.stringify(camera.zones));
-  edit();
+function showHeat() {
+  byId("heat").hidden = !byId("show-heat").checked || !camera.pictures;
+}
+
+function pickTool(name) {
+  finishDraft();
+  tool = name;
+  for (const own of ["line", "zone"]) [byId(`draw-${own}`).ariaPressed, byId(`${own}-help`).hidden] = [own === tool, own !== tool];
+  byId("show-heat").checked = tool === "zone";
+  showHeat();
   refresh();
 }
 
-function closeDraft() {
-  if (draft.length > 2) change(() => camera.zones.push(draft.splice(0)));
-}
-
-function undo() {
-  if (draft.length) draft.pop();
-  else if (camera.history.length) camera.zones = JSON.parse(camera.history.pop());
-  refresh();
-}
-
-async function save() {
-  const changed = unsaved().map((own) => [own, JSON.stringify(own.zones)]);
-  if (changed.length && !(await ask("save", Object.fromEntries(changed.map(([own]) => [own.name, own.zones]))))) return false;
-  for (const [own, zones] of changed) own.saved = zones;
-  refresh();
-  say("Saved. The next mcmot track with this config uses these zones.");
-  return true;
-}
-
-async function showCamera() {
-  const own = (camera = cameras[byId("camera").selectedIndex]);
-  draft = [];
+async function showPictures() {
+  const own = camera;
   byId("frame").hidden = byId("heat").hidden = true;
-  refresh();
-  own.pictures ??= await ask("pictures", { camera: own.name });
+  own.pictures ??= (await ask("pictures", { camera: own.name })).answer;
   if (own !== camera || !own.pictures) return;
   const { size, frame, heat, note } = own.pictures;
   byId("sheet").style.setProperty("--shape", size[0] / size[1]);
   if (frame) Object.assign(byId("frame"), { src: frame, hidden: false });
-  Object.assign(byId("heat"), { src: heat, hidden: !byId("show-heat").checked });
+  byId("heat").src = heat;
   byId("note").textContent = note ?? "";
+  showHeat();
 }
 
-drawing.addEventListener("pointerdown", (event) => {
-  if (event.button !== 0) return;
-  document.activeElement.blur();
-  drawing.setPointerCapture(event.pointerId);
-  pointer = fraction(event);
-  const corner = draft.length ? null : camera.zones.flat().find((own) => near(own, pointer));
-  if (corner) camera.history.push(JSON.stringify(camera.zones));
-  press = { at: pointer, corner };
-});
-drawing.addEventListener("pointermove", (event) => {
-  pointer = fraction(event);
-  press?.corner?.splice(0, 2, ...pointer);
-  if (!press && !draft.length) return;
-  draw();
-  recount();
-});
-drawing.addEventListener("pointerup", () => {
-  if (!press) return;
-  if (isDragging()) change(() => camera.zones.push(rectangle(press.at, pointer)));
-  else if (draft.length && [draft[0], draft.at(-1)].some((corner) => near(corner, pointer))) closeDraft();
-  else if (!press.corner) draft.push(pointer);
-  press = null;
-  refresh();
-});
+// The config may be edited by hand, and the server may stop or come back, while nothing is drawn.
+const poll = setInterval(() => {
+  if (document.hidden) return;
+  renewFigures();
+  if (!camera.pictures && !removal.fault) showPictures();
+}, POLL_MILLISECONDS);
+
 addEventListener("keydown", (event) => {
-  if (event.key === "Enter") closeDraft();
-  if (event.key === "z" && (event.ctrlKey || event.metaKey)) undo();
-  if (event.key === "Escape") {
-    [draft, press] = [[], null];
-    refresh();
+  if (event.target.matches("input.small")) return;
+  if (event.key === "Enter" && draft.length) {
+    event.preventDefault(); // or it would also press the button that was clicked last
+    closeDraft();
   }
+  if (event.key === "z" && (event.ctrlKey || event.metaKey) && !press) undo();
+  if (event.key === "Escape") cancel();
 });
-addEventListener("beforeunload", (event) => unsaved().length && event.preventDefault());
+addEventListener("input", (event) => event.target.matches("input.small") && (byId("save").disabled = false));
+addEventListener("beforeunload", (event) => {
+  document.activeElement.blur();
+  if (unsaved().length || draft.length) event.preventDefault();
+});
 byId("undo").addEventListener("click", undo);
 byId("save").addEventListener("click", save);
 byId("done").addEventListener("click", async () => {
-  closeDraft();
-  if (!(await save()) || !(await ask("done", {}))) return;
+  if (!(await save())) return;
+  clearInterval(poll);
   document.querySelector("main").inert = byId("done").disabled = true;
-  say("All saved. You can close this page.");
+  for (const live of [removal, survey]) live.renew = () => {};
+  await ask("done", {});
+  removal.fault = survey.fault = null;
+  say(`All saved. You can close this page. ${data.next}`);
 });
-byId("show-heat").addEventListener("change", () => (byId("heat").hidden = !byId("show-heat").checked));
+byId("add-section").addEventListener("click", () =>
+  change(({ lines, sections }) => sections.push({ name: freeName("section", sections), from: lines.at(-2).name, to: lines.at(-1).name, metres: null })),
+);
+for (const name of ["line", "zone"]) byId(`draw-${name}`).addEventListener("click", () => pickTool(name));
+byId("show-heat").addEventListener("change", showHeat);
 byId("camera").append(...cameras.map((own) => html("option", {}, own.name)));
-byId("camera").addEventListener("change", showCamera);
+byId("camera").addEventListener("change", () => {
+  finishDraft();
+  camera = cameras[byId("camera").selectedIndex];
+  removal.answer = survey.answer = null;
+  refresh();
+  showPictures();
+});
 new ResizeObserver(draw).observe(drawing);
-showCamera();
+pickTool(tool);
+showPictures();
