@@ -68,7 +68,6 @@ def test_a_mistyped_choice_is_refused(imported, cli, tmp_path):
 
 
 def test_a_renewed_report_keeps_its_choices_and_a_new_one_says_what_it_dropped(filmed, labels, tmp_path, caplog):
-    assert renew_report(filmed) is None
     labels.to_csv(tmp_path / "labels.csv", index=False)
     mcmot.report(filmed, labels=tmp_path / "labels.csv", pictures="none")
     text = renew_report(filmed).read_bytes().decode()
@@ -83,7 +82,9 @@ def test_a_report_holds_no_path(filmed, tmp_path):
     shutil.rmtree(tmp_path / "footage")
     (tmp_path / "summary.json").write_text("damaged")
     notes = (f"{tmp_path}/Jo's private files/north 1.mp4: 3 frames are damaged.",)
-    text = text_of(replace(filmed, store=str(tmp_path / "gone"), config_file=str(tmp_path / "config.yaml"), notes=notes))
+    text = text_of(
+        replace(filmed, store=str(tmp_path / "gone"), config_file=str(tmp_path / "config.yaml"), notes=notes)
+    )
     assert "north 1.mp4: 3 frames are damaged." in text
     assert "The tuning is not shown" in text
     assert [

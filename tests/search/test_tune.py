@@ -9,13 +9,13 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from mcmot.reporting.zone_config import save_zones
 
 import mcmot
 from mcmot import McmotError
 from mcmot.cli import main
 from mcmot.commands.tune import _labelled_recordings
 from mcmot.config import CameraSettings, Config
+from mcmot.config.editing import set_camera_settings
 from mcmot.io.locations import Location
 from mcmot.runtime.cluster import ray_session
 from mcmot.scoring import score
@@ -283,7 +283,7 @@ def test_a_config_that_mcmot_did_not_write_is_not_replaced(folder):
 
 def test_zones_drawn_into_a_tuned_config_survive_the_next_search(tuned, folder):
     shutil.copytree(folder / "out", out := folder / "edited")
-    save_zones(Location.of(out / "config.yaml"), {CLEAR: [[(0, 0), (0.1, 0), (0, 0.1)]]})
+    set_camera_settings(Location.of(out / "config.yaml"), {CLEAR: {"zones": [[(0, 0), (0.1, 0), (0, 0.1)]]}})
     with pytest.raises(McmotError, match="has been edited"):
         tune(folder, GRID, out="edited")
     again = tune(folder, "name: again\nper_camera: {threshold: [0.5, 0.7]}", out="edited", config=out)
@@ -300,7 +300,7 @@ def test_the_report_says_when_tracks_did_not_use_what_the_search_chose(tuned, fo
         return b"other settings than this search chose" in mcmot.report(tracks).read_bytes()
 
     assert not warns()
-    save_zones(Location.of(config / "config.yaml"), {CLEAR: [[(0, 0), (0.1, 0), (0, 0.1)]]})
+    set_camera_settings(Location.of(config / "config.yaml"), {CLEAR: {"zones": [[(0, 0), (0.1, 0), (0, 0.1)]]}})
     assert warns()
 
 

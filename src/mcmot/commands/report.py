@@ -64,11 +64,8 @@ def report(
 
 
 def renew_report(tracks: Tracks) -> Location | None:
-    """Write a folder's report again as it was last asked for, after its tracks have changed. None if it has none."""
-    file = tracks.folder / REPORT_FILE
-    if not file.exists():
-        return None
-    earlier = _earlier_options(tracks)
+    """Write a folder's report again as it was last asked for, after its tracks have changed. None if it cannot."""
+    file, earlier = tracks.folder / REPORT_FILE, _earlier_options(tracks)
     if not earlier:
         log.warning(f"{file} shows the earlier tracks. `mcmot report` renews it.")
         return None

@@ -1,6 +1,5 @@
 """`mcmot track`."""
 
-import logging
 import os
 from collections.abc import Callable
 from functools import wraps
@@ -53,7 +52,9 @@ def track(
 def with_report_renewed(tracks: Tracks) -> Tracks:
     """Bring the folder's report, if it has one, up to date with its tracks."""
     if (tracks.folder / "report.html").exists():
-        logging.getLogger(__name__).warning("report.html shows the earlier tracks. `mcmot report` renews it.")
+        from mcmot.commands.report import renew_report  # Slow to import, and most folders have no report.
+
+        renew_report(tracks)
     return tracks
 
 
