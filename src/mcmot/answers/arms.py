@@ -1,10 +1,10 @@
 """Arms: the roads by which vehicles enter and leave a camera's view, and their names."""
 
 from collections.abc import Mapping
+from itertools import chain, count
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist, squareform
 
 # Two ends that differ by one of these on average are on different arms.
@@ -13,7 +13,7 @@ _APART_SIZES = 16
 _LEAST_SHARE = 0.01
 _HEADING_SIZES = 2.5
 _CORNER = 0.15  # of an edge's length
-_NAMED_WITHIN = 0.35  # of the frame
+_NAMED_WITHIN = 0.3  # of the frame
 
 
 def outer_ends(outlines: np.ndarray) -> np.ndarray:
@@ -39,33 +39,38 @@ def apart(ends: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def find_arms(ends: np.ndarray) -> np.ndarray:
-    """(E,) the arm of each of (E, 4) ends, from 0; -1 for a stray."""
+    """(E,) the arm of each of (E, 4) ends, from 0 for the busiest; -1 for a stray."""
     distance = apart(ends, ends)
     group = fcluster(linkage(squareform(distance, checks=False), "average"), 1, "distance") - 1
-    count = np.bincount(group)
-    member = np.eye(len(count))[group] / count
+    size = np.bincount(group)
+    member = np.eye(len(size))[group] / size
     between = member.T @ distance @ member
     # A few ends make an arm only where no busier one could explain them.
-    nearest = np.where(count[None, :] > 4 * count[:, None], between, np.inf).min(axis=1)
-    is_arm = (count >= max(3, _LEAST_SHARE * len(ends))) | (nearest > 1.6)
-    return np.where(is_arm, is_arm.cumsum() - 1, -1)[group]
+    nearest = np.where(size[None, :] > 4 * size[:, None], between, np.inf).min(axis=1)
+    is_arm = (size >= max(3, _LEAST_SHARE * len(ends))) | (nearest > 1.6)
+    return np.where(is_arm, np.argsort(np.argsort(-size * is_arm, kind="stable")), -1)[group]
 
 
-def arm_names(places: np.ndarray, outward: np.ndarray, given: Mapping[str, tuple[float, float]]) -> list[str]:
+def arm_names(
+    places: np.ndarray, outward: np.ndarray, used: np.ndarray, given: Mapping[str, tuple[float, float]]
+) -> list[str]:
     """A name for each arm: that of a given point near it, else the side of the frame that it leads to.
 
-    Both arrays are (A, 2) in fractions of the frame. Arms that lead to one side are numbered from left to right.
+    `places` and `outward` are (A, 2) in fractions of the frame, and `used` whether each arm is an entry and an exit.
+    The two halves of a divided road share a name. Otherwise, the quieter of two arms with one name gets a number.
     """
-    sides = list(map(_side, places, outward))
-    named: dict[int, str] = {}
-    if given:
-        distance = cdist(places, np.array(list(given.values()))).clip(max=_NAMED_WITHIN)
-        pairs = zip(*linear_sum_assignment(distance), strict=True)
-        named = {arm: list(given)[point] for arm, point in pairs if distance[arm, point] < _NAMED_WITHIN}
-    for side in set(sides):
-        arms = [arm for arm in np.argsort(places.sum(axis=1)) if sides[arm] == side and arm not in named]
-        named |= {arm: f"{side} {n}" if len(arms) > 1 else side for n, arm in enumerate(arms, 1)}
-    return [named[arm] for arm in range(len(places))]
+    names = list(map(_side, places, outward))
+    if given and len(names):
+        distance = cdist(places, np.array(list(given.values())))
+        for arm in np.flatnonzero(distance.min(axis=1) < _NAMED_WITHIN):
+            names[arm] = list(given)[distance[arm].argmin()]
+    taken: set[tuple[str, int]] = set()
+    for arm, name in enumerate(names):
+        roles = np.flatnonzero(used[arm])
+        numbered = chain([name], (f"{name} {n}" for n in count(2)))
+        names[arm] = next(own for own in numbered if own in given or taken.isdisjoint((own, role) for role in roles))
+        taken |= {(names[arm], role) for role in roles}
+    return names
 
 
 def _side(place: np.ndarray, outward: np.ndarray) -> str:

@@ -39,7 +39,7 @@ class Observed:
     vehicles: pd.DataFrame  # the `id` and `label` of each passage
     parked: pd.DataFrame  # `id`, `label`, `enter_time`, `leave_time`, and `x` and `y` in fractions of the frame
     arms: np.ndarray  # (P, 2) each passage's origin and destination; -1 where it does not pass
-    arm_places: tuple[np.ndarray, np.ndarray]  # see `Layout.arm_places`
+    arm_places: tuple[np.ndarray, np.ndarray, np.ndarray]  # see `arm_names`
 
     @cached_property
     def halfway(self) -> np.ndarray:

@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from mcmot.answers.outlook import END, flow_at, look_ahead
+from mcmot.answers.guides import flow_at, steps_of
+from mcmot.answers.outlook import END, look_ahead
 from mcmot.answers.trails import Ground, Trails, places, spread
 from mcmot.runtime.kernels import compiled
 from mcmot.tables.frames import Frames
@@ -60,12 +61,12 @@ class Ends:
         outlines = trails.take(chosen).outlines(_GUIDE_POINTS)
         guides, own = ground.from_image(places(outlines)), np.full(len(trails), -1)
         own[chosen] = np.arange(len(chosen))
-        reach = np.where(state["seconds"] > 0, state["speed"] * state["seconds"], 1e6)[:, chosen].T
+        reach = np.where(state["seconds"] > 0, state["speed"] * state["seconds"], 1e6)[:, chosen].T.copy()
         state, own, extent = state[:, wanted].copy(), own[wanted], trails.extent[chosen]
         speeds = np.linalg.norm(np.diff(guides, axis=1), axis=2) / np.maximum(np.diff(outlines["time"]), 1e-3)
-        _go_with_the_flow(state, np.flatnonzero(np.diff(trails.starts)[wanted] == 1), guides, speeds)
-        before = look_ahead(state[0], own, guides[:, ::-1].copy(), reach[:, ::-1].copy(), extent, ground.borders)
-        after = look_ahead(state[1], own, guides, reach.copy(), extent, ground.borders)
+        _go_with_the_flow(state, np.flatnonzero(np.diff(trails.starts)[wanted] == 1), guides, speeds, reach)
+        before = look_ahead(state[0], own, guides[:, ::-1], reach[:, ::-1], extent, ground.borders)
+        after = look_ahead(state[1], own, guides, reach, extent, ground.borders)
         return cls(state, np.stack([before[0], after[0]]), np.stack([before[1], after[1]]))
 
 
@@ -92,7 +93,7 @@ def _motion(
     """Set each end's place, heading and speed, from as few of the waypoints from `outer` to `inner` as show them."""
     for n in range(len(ends)):
         end, at = ends[n], outer[n]
-        end.x, end.y = place[at]
+        end.x, end.y = place[at, 0], place[at, 1]
         step, has_speed = 1 if inner[n] > at else -1, False
         for other in range(at + step, inner[n] + step, step):
             dx, dy = end.x - place[other, 0], end.y - place[other, 1]
@@ -106,9 +107,12 @@ def _motion(
                 break
 
 
-def _go_with_the_flow(state: np.ndarray, lone: np.ndarray, guides: np.ndarray, speeds: np.ndarray) -> None:
+def _go_with_the_flow(
+    state: np.ndarray, lone: np.ndarray, guides: np.ndarray, speeds: np.ndarray, reach: np.ndarray
+) -> None:
     """Give vehicles that were seen once the velocity of the traffic there."""
-    flow = flow_at(np.column_stack([state["x"][0, lone], state["y"][0, lone]]), guides, speeds)
+    flow = np.zeros((len(lone), 2))
+    flow_at(np.column_stack([state["x"][0, lone], state["y"][0, lone]]), steps_of(guides), speeds, reach, flow)
     speed = np.hypot(*flow.T)
     state["speed"][:, lone] = speed
     for name, values in zip(("dx", "dy"), flow.T / np.maximum(speed, 1e-9), strict=True):

@@ -9,7 +9,8 @@ from mcmot.answers.trails import places
 from mcmot.config.survey import Line, RoadSection
 
 DIRECTIONS = ("forward", "backward")
-_CLEAR_SIZES = 1.0  # a vehicle that comes back over a line has crossed twice only if it got this far from it
+# A U-turn goes this many of the vehicle's sizes past the line, and comes back with at most this cosine to its way out.
+_CLEAR_SIZES, _TURNED_ROUND = 1.0, -0.8
 _KMH = 3.6
 
 
@@ -28,7 +29,8 @@ def crossings(passages: Passages, line: Line) -> pd.DataFrame:
     on_line = (reach >= -1e-6) & (reach <= np.hypot(*(end - start)) + 1e-6)
     row, share = row[on_line], share[on_line]
     passage = np.searchsorted(trails.starts, row, "right") - 1
-    kept = _decisive(row, passage, ahead[row], np.abs(left) / trails.points["size"])
+    ground = passages.ground.from_image(places(trails.points[np.stack([row, row + 1])]))
+    kept = _decisive(row, passage, ahead[row], ground[1] - ground[0], np.abs(left) / trails.points["size"])
     row, share, passage = row[kept], share[kept], passage[kept]
 
     # The nearer half of a step looks longer than it is.
@@ -40,12 +42,16 @@ def crossings(passages: Passages, line: Line) -> pd.DataFrame:
     return pd.DataFrame({"passage": passage, "backward": ahead[row], "time": time, "inferred": ~seen})
 
 
-def _decisive(row: np.ndarray, passage: np.ndarray, backward: np.ndarray, clearance: np.ndarray) -> np.ndarray:
-    """Which crossings count: of those that follow each other while a vehicle idles on the line, only their net."""
+def _decisive(
+    row: np.ndarray, passage: np.ndarray, backward: np.ndarray, step: np.ndarray, clearance: np.ndarray
+) -> np.ndarray:
+    """Which crossings count. To cross and come back is no crossing, unless the vehicle turned round in between."""
     if not len(row):
         return row
+    heading = step / np.linalg.norm(step, axis=1, keepdims=True).clip(1e-9)
+    turned_round = (heading[:-1] * heading[1:]).sum(axis=1) < _TURNED_ROUND
     got_clear = np.maximum.reduceat(clearance, row + 1)[:-1] > _CLEAR_SIZES
-    spell = np.r_[0, np.cumsum((np.diff(passage) > 0) | got_clear)]
+    spell = np.r_[0, np.cumsum((np.diff(passage) > 0) | (got_clear & turned_round))]
     net = np.bincount(spell, 1 - 2 * backward)[spell]
     counts = np.flatnonzero(np.where(backward, net < 0, net > 0))[::-1]
     return np.sort(counts[np.unique(2 * passage[counts] + backward[counts], return_index=True)[1]])

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from mcmot.answers.arms import apart, find_arms, outer_ends
-from mcmot.answers.outlook import mismatch
+from mcmot.answers.guides import mismatch
 from mcmot.answers.passages import OUTLINE_POINTS, Passages
 from mcmot.answers.trails import Ground, places, spread
 

@@ -67,7 +67,7 @@ def observe(summary: Summary, frames: Frames) -> dict[tuple[str, str], Observed]
             seen.iloc[passages.visit][["id", "label"]].reset_index(drop=True),
             parked.assign(**{axis: place[axis].astype(float).round(3) for axis in "xy"}),
             np.full((len(passages.passes), 2), -1),
-            (np.zeros((0, 2)), np.zeros((0, 2))),
+            (np.zeros((0, 2)),) * 3,
         )
     return observed | dict(_with_arms(observed))
 
@@ -81,6 +81,8 @@ def _with_arms(observed: dict[tuple[str, str], Observed]) -> Iterator[tuple[tupl
         passages = [observed[view].passages for view in views]
         for group in poses(passages):
             layout = Layout.learn([passages[n] for n in group])
-            arm_places = layout.arm_places()
-            for n in group:
-                yield views[n], replace(observed[views[n]], arms=layout.arms_of(passages[n]), arm_places=arm_places)
+            arms = [layout.arms_of(passages[n]) for n in group]
+            used = np.column_stack([np.isin(np.arange(len(layout.ends)), side) for side in np.concatenate(arms).T])
+            described = (*layout.arm_places(), used)
+            for n, own in zip(group, arms, strict=True):
+                yield views[n], replace(observed[views[n]], arms=own, arm_places=described)

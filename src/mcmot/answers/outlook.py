@@ -7,233 +7,160 @@ data), and their turns draw the way there. Run backwards in time, the same says 
 
 import numpy as np
 
+from mcmot.answers.guides import LENGTH, MOST_COST, closest, direction_at, steps_of
 from mcmot.runtime.kernels import compiled
 
 WAY_POINTS = 4
-_GRID = 40
+_CELLS = 40
 _NEAREST = 16
-_LANE_SIZES = 1.3
-_TURN_RADIANS = 0.4
-_OWN_HEADING = 0.7  # the weight of going straight on, where the nearest guide has 1
-_PRIOR = 0.7  # the weight of leaving anywhere within one step
-_AT_BORDER = 0.7  # the weight of leaving at the frame's edge
-_LOST = 0.3  # the odds of being lost in mid view, against leaving
-_ROUNDS = 4
+_BATCH = 4096
+_ROUNDS = 3
+_OWN_HEADING_SIZES = 3.0  # over which a vehicle's own heading gives way to the guides'
+_PRIOR = 1.5  # the weight of leaving anywhere within one step, where a guide on the very spot has 1
+_AT_BORDER = 0.4  # the weight of leaving at the frame's edge
+# A vehicle was lost in mid view if the guides that go on outweigh this, and so many times those that leave there.
+_DOUBT, _DOUBT_OF_EXIT = 5.0, 20.0
+_BLUR = 0.4  # how unsure the length of an unseen step is, as a share of it
 
 # The end of a trail, on the ground. `seconds` is the time to the next frame, and 0 where filming stops.
 END = np.dtype([(name, "f8") for name in ("x", "y", "dx", "dy", "speed", "seconds")])
-# `lost` is the chance that the vehicle went on unseen for more than a step, and `whole` the usual extent of trails
-# there. `way` leads to the exit, of which `step` sizes are the likeliest length if it was not lost.
-OUTLOOK = np.dtype([("lost", "f8"), ("whole", "f8"), ("length", "f8"), ("step", "f8")])
+# `lost` is the chance that the vehicle went on unseen for more than a step. `length` is how far it went, and `step`
+# how far if it was not lost. `whole` is the usual extent of the trails that pass there.
+OUTLOOK = np.dtype([(name, "f8") for name in ("lost", "whole", "length", "step")])
+# A guide near an end: how far it was `seen` to go on from there, and how far it may `reach` beyond that.
+_NEAR = np.dtype([("guide", "i8"), *((name, "f8") for name in ("weight", "along", "aside", "seen", "reach"))])
 
 
-@compiled(fastmath=True)
-def flow_at(places: np.ndarray, guides: np.ndarray, speeds: np.ndarray) -> np.ndarray:
-    """(N, 2) the velocity of the traffic at places; zero away from it. `speeds` is of each of the guides' steps."""
-    flow = np.zeros((len(places), 2))
-    lengths, directions = _steps(guides)
-    velocity, weight = np.zeros((len(guides), 2)), np.zeros(len(guides))
-    for n in range(len(places)):
-        for g in range(len(guides)):
-            reach = speeds[g, 0], speeds[g, -1]
-            cost, k, _, _ = _closest(places[n, 0], places[n, 1], 0.0, 0.0, guides[g], lengths[g], directions[g], reach)
-            weight[g], velocity[g] = np.exp(-2 * cost), directions[g, k] * speeds[g, k]
-        if len(guides) and weight.max() > 0.1:
-            lead = velocity[weight.argmax()]
-            agreed = weight * (velocity[:, 0] * lead[0] + velocity[:, 1] * lead[1] >= 0)
-            flow[n] = (velocity[:, 0] * agreed).sum() / agreed.sum(), (velocity[:, 1] * agreed).sum() / agreed.sum()
-    return flow
-
-
-@compiled(fastmath=True)
 def look_ahead(
-    ends: np.ndarray,
-    own: np.ndarray,
-    guides: np.ndarray,
-    reach: np.ndarray,
-    extent: np.ndarray,
-    borders: np.ndarray,
+    ends: np.ndarray, own: np.ndarray, guides: np.ndarray, reach: np.ndarray, extent: np.ndarray, borders: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The OUTLOOK of N ends, and (N, WAY_POINTS, 2) the way from each to where it left the view.
 
-    `guides` is (G, n, 2) whole trails, of which `own` names each end's own or -1. `reach` is (G, 2) how far each may
+    `guides` is (G, n, 2) outlines, of which `own` names each end's own or -1. `reach` is (G, 2) how far each may
     have driven unseen before and after: one step, or without limit where filming stopped.
     """
-    outlooks, ways = np.zeros(len(ends), OUTLOOK), np.zeros((len(ends), WAY_POINTS, 2))
-    lengths, directions = _steps(guides)
-    total = lengths.sum(axis=1)
-    weight, along, aside = np.zeros(len(guides)), np.zeros(len(guides)), np.zeros(len(guides))
-    for n in range(len(ends)):
-        end, outlook = ends[n], outlooks[n]
-        for g in range(len(guides)):
-            unseen = min(reach[g, 0], 8.0), min(reach[g, 1], 8.0)
-            cost, _, along[g], aside[g] = _closest(
-                end.x, end.y, end.dx, end.dy, guides[g], lengths[g], directions[g], unseen
-            )
-            weight[g] = np.exp(-cost / 2) if cost < 8 and g != own[n] else 0.0
-        near = np.flatnonzero(weight)
-        near = near[np.argsort(-weight[near])[:_NEAREST]]
-        step, seen = max(end.speed * end.seconds, 0.05), total[near] - along[near]
-        far = max(1.5 * step, (seen + np.minimum(reach[near, 1], 8.0)).max() if len(near) else 0.0)
-        grid = far * (np.arange(_GRID + 1) / _GRID) ** 2
-        way, cells = _walk(end, grid, weight[near], along[near], lengths[near], directions[near], borders)
-        grid, at_border = grid[: cells + 1], cells < _GRID
-        prior = _within(grid, 0.0, step, 0.25 * step)
-        exits = _exits(grid, at_border, step, weight[near], seen, reach[near, 1], 0.25 + 0.4 * aside[near])
-        soon, late = exits * prior, exits * (1 - prior)
-        outlook.lost = late.sum() / (late.sum() + soon.sum() / _LOST)
-        outlook.step = _median(grid, soon)
-        outlook.length = _median(grid, late) if outlook.lost > 0.5 else outlook.step
-        outlook.whole = (weight[near] * extent[near] ** 2).sum() / max((weight[near] * extent[near]).sum(), 1e-9)
-        for k in range(WAY_POINTS):
-            for axis in range(2):
-                ways[n, k, axis] = np.interp(outlook.length * (k + 1) / WAY_POINTS, grid, way[: cells + 1, axis])
+    outlooks, ways, steps = np.zeros(len(ends), OUTLOOK), np.zeros((len(ends), WAY_POINTS, 2)), steps_of(guides)
+    for start in range(0, len(ends), _BATCH):
+        rows = slice(start, start + _BATCH)
+        near = np.zeros((len(ends[rows]), _NEAREST), _NEAR)
+        _find_near(ends[rows], own[rows], steps, np.ascontiguousarray(reach), near)
+        if len(guides):
+            near["seen"] = steps[..., LENGTH].sum(axis=1)[near["guide"]] - near["along"]
+            near["reach"] = reach[near["guide"], 1]
+            share = near["weight"] * extent[near["guide"]]
+            outlooks["whole"][rows] = (share * extent[near["guide"]]).sum(axis=1) / share.sum(axis=1).clip(1e-9)
+        ways[rows] = _follow(ends[rows], near, steps, borders, outlooks[rows])
     return outlooks, ways
 
 
-@compiled(fastmath=True)
-def mismatch(trails: np.ndarray, guides: np.ndarray) -> np.ndarray:
-    """(T, G) how far each trail strays from each guide in place and heading: 1 is about a lane's width throughout."""
-    costs = np.zeros((len(trails), len(guides)))
-    lengths, directions = _steps(guides)
-    headings = _steps(trails)[1]
-    for n in range(len(trails)):
-        for k in range(headings.shape[1]):
-            x, y = (trails[n, k, 0] + trails[n, k + 1, 0]) / 2, (trails[n, k, 1] + trails[n, k + 1, 1]) / 2
-            for g in range(len(guides)):
-                cost = _closest(
-                    x, y, headings[n, k, 0], headings[n, k, 1], guides[g], lengths[g], directions[g], (4.0, 4.0)
-                )[0]
-                costs[n, g] += np.log1p(min(cost, 100.0)) / np.log(2.0) / headings.shape[1]
-    return costs
+def _follow(
+    ends: np.ndarray, near: np.ndarray, steps: np.ndarray, borders: np.ndarray, outlooks: np.ndarray
+) -> np.ndarray:
+    """The ways of some ends, whose outlooks are filled in. Each way is cut into cells, the nearest ones finest."""
+    step = np.maximum(ends["speed"] * ends["seconds"], 0.05)[:, None]
+    farthest = ((near["seen"] + near["reach"].clip(max=8)) * (near["weight"] > 0)).max(axis=1, keepdims=True)
+    grid = np.maximum(1.5 * step, farthest) * np.linspace(0, 1, _CELLS + 1) ** 2
+    way, cells = np.zeros((*grid.shape, 2)), np.full(len(ends), _CELLS)
+    _walk(ends, near, steps, borders, grid, way, cells)
+    width, middle = np.diff(grid, axis=1), (grid[:, 1:] + grid[:, :-1]) / 2
+    within_step = (0.5 + (step - middle) / np.maximum(2 * _BLUR * step, width)).clip(0, 1)
+    prior = _PRIOR * width / step * within_step
+    out = np.flatnonzero(cells < _CELLS)
+    prior[out, cells[out] - 1] += _AT_BORDER + _PRIOR * (1 - grid[out, -1] / step[out, 0]).clip(0)
+    exits = prior + width / step
+    _place_exits(near, grid, cells, prior, exits)
+    soon, late = exits * within_step, exits * (1 - within_step)
+    goes_on, leaves = ((share * (exits - prior)).sum(axis=1) for share in (1 - within_step, within_step))
+    outlooks["lost"] = goes_on / (goes_on + _DOUBT_OF_EXIT * leaves + _DOUBT)
+    outlooks["step"] = _median(grid, soon, cells)
+    outlooks["length"] = np.where(outlooks["lost"] > 0.5, _median(grid, late, cells), outlooks["step"])
+    wanted = outlooks["length"][:, None] * np.arange(1, WAY_POINTS + 1) / WAY_POINTS
+    cell, row = (grid[:, None, 1:-1] < wanted[..., None]).sum(axis=2), np.arange(len(ends))[:, None]
+    share = ((wanted - grid[row, cell]) / width[row, cell].clip(1e-9)).clip(0, 1)
+    return way[row, cell] + share[..., None] * (way[row, cell + 1] - way[row, cell])
+
+
+def _median(grid: np.ndarray, mass: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """The distance by which half of each row's mass has left. That of the last cell leaves at the frame's edge."""
+    below, row = mass.cumsum(axis=1), np.arange(len(mass))
+    cell = (below >= below[:, -1:] / 2).argmax(axis=1)
+    beyond = (below[row, cell] - below[:, -1] / 2) / mass[row, cell].clip(1e-12) * (cell < cells - 1)
+    return grid[row, cell + 1] - beyond * (grid[row, cell + 1] - grid[row, cell])
 
 
 @compiled(fastmath=True)
-def _steps(guides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The length and the unit direction of each guide's steps."""
-    moved = guides[:, 1:] - guides[:, :-1]
-    lengths = np.hypot(moved[:, :, 0], moved[:, :, 1]) + 1e-9
-    return lengths, moved / lengths.reshape((*lengths.shape, 1))
-
-
-@compiled(fastmath=True, forceinline=True)
-def _closest(
-    x: float,
-    y: float,
-    dx: float,
-    dy: float,
-    guide: np.ndarray,
-    lengths: np.ndarray,
-    directions: np.ndarray,
-    reach: tuple[float, float],
-) -> tuple[float, int, float, float]:
-    """Where a guide best matches a place and any heading: the cost, the step, and the distances along and aside."""
-    best, best_step, along, aside, so_far, last = 1e9, 0, 0.0, 0.0, 0.0, len(lengths) - 1
-    for k in range(len(lengths)):
-        ux, uy, px, py = directions[k, 0], directions[k, 1], x - guide[k, 0], y - guide[k, 1]
-        turn = 2 * (dx * dx + dy * dy - ux * dx - uy * dy) / _TURN_RADIANS**2
-        if turn < 8:
-            on = min(max(px * ux + py * uy, -reach[0] * (k == 0)), lengths[k] + reach[1] * (k == last))
-            off = (px - on * ux) ** 2 + (py - on * uy) ** 2
-            cost = off / _LANE_SIZES**2 + turn
-            if cost < best:
-                best, best_step, along, aside = cost, k, so_far + on, off
-        so_far += lengths[k]
-    return best, best_step, along, np.sqrt(aside)
+def _find_near(ends: np.ndarray, own: np.ndarray, steps: np.ndarray, reach: np.ndarray, near: np.ndarray) -> None:
+    """Fill each end's row of `near` with the guides that pass closest to it, heading its way."""
+    for n in range(len(ends)):
+        end, worst = ends[n], 0
+        for g in range(len(steps)):
+            match = closest(end.x, end.y, end.dx, end.dy, steps, g, reach[g, 0], reach[g, 1])
+            if match.cost < MOST_COST and g != own[n] and np.exp(-match.cost / 2) > near[n, worst].weight:
+                slot = near[n, worst]
+                slot.guide, slot.weight, slot.along, slot.aside = g, np.exp(-match.cost / 2), match.along, match.aside
+                for k in range(_NEAREST):
+                    if near[n, k].weight < near[n, worst].weight:
+                        worst = k
 
 
 @compiled(fastmath=True)
 def _walk(
-    end: np.void,
-    grid: np.ndarray,
-    weight: np.ndarray,
-    along: np.ndarray,
-    lengths: np.ndarray,
-    directions: np.ndarray,
+    ends: np.ndarray,
+    near: np.ndarray,
+    steps: np.ndarray,
     borders: np.ndarray,
-) -> tuple[np.ndarray, int]:
-    """The places at the distances of `grid`, steered by the guides, and how many steps stay in the frame.
-
-    At a fork, guides that turn off lose their say. The last step, and its entry in `grid`, is cut at the frame's edge.
-    """
-    way, step, passed = np.zeros((len(grid), 2)), np.zeros(len(weight), np.int64), np.zeros(len(weight))
-    x, y, dx, dy = end["x"], end["y"], end["dx"], end["dy"]
-    way[0] = x, y
-    for cell in range(len(grid) - 1):
-        fading = _OWN_HEADING * np.exp(-grid[cell] / 3)
-        to_x, to_y = (fading + 0.05) * dx, (fading + 0.05) * dy
-        for g in range(len(weight)):
-            while step[g] < lengths.shape[1] and passed[g] + lengths[g, step[g]] < along[g] + grid[cell]:
-                passed[g] += lengths[g, step[g]]
-                step[g] += 1
-            if step[g] < lengths.shape[1]:
-                ux, uy = directions[g, step[g], 0], directions[g, step[g], 1]
-                say = weight[g] * max(ux * dx + uy * dy, 0.0) ** 6
-                to_x, to_y = to_x + say * ux, to_y + say * uy
-        norm = max(np.hypot(to_x, to_y), 1e-9)
-        dx, dy, length = to_x / norm, to_y / norm, grid[cell + 1] - grid[cell]
-        room = length
-        for a, b, c in borders:
-            if a * dx + b * dy < -0.2:
-                room = min(room, max(a * x + b * y + c, 1e-6) / -(a * dx + b * dy))
-        x, y = x + room * dx, y + room * dy
-        way[cell + 1] = x, y
-        if room < length:
-            grid[cell + 1] = grid[cell] + room
-            return way, cell + 1
-    return way, len(grid) - 1
-
-
-@compiled(fastmath=True)
-def _within(grid: np.ndarray, low: float, high: float, slack: float) -> np.ndarray:
-    """How far each cell of the grid lies from `low` to `high`, whose ends are blurred by `slack`."""
-    share = np.empty(len(grid) - 1)
-    for cell in range(len(share)):
-        middle, blur = (grid[cell] + grid[cell + 1]) / 2, max(slack, (grid[cell + 1] - grid[cell]) / 2)
-        share[cell] = min(max(min(middle - low if low else 1e9, high - middle) / (2 * blur) + 0.5, 0.0), 1.0)
-    return share
-
-
-@compiled(fastmath=True)
-def _exits(
     grid: np.ndarray,
-    at_border: bool,
-    step: float,
-    weight: np.ndarray,
-    seen: np.ndarray,
-    reach: np.ndarray,
-    slack: np.ndarray,
-) -> np.ndarray:
-    """How many vehicles leave the view in each cell, if each guide did within its `reach` after being last `seen`."""
-    width = grid[1:] - grid[:-1]
-    prior = _PRIOR * width / step * _within(grid, 0.0, step, 0.25 * step)
-    if at_border:
-        prior[-1] += _AT_BORDER + _PRIOR * max(1 - grid[-1] / step, 0.0)
-    possible = np.empty((len(weight), len(width)))
-    for g in range(len(weight)):
-        possible[g] = _within(grid, seen[g] + 1e-9, seen[g] + 1.1 * min(reach[g], 1e6), slack[g])
-        if seen[g] >= grid[-2]:
-            possible[g, -1] = 1.0
-    exits = prior + width / step
-    for _ in range(_ROUNDS):
-        shares = np.zeros(len(width))
-        for g in range(len(weight)):
-            total = 1e-9
-            for cell in range(len(width)):
-                total += possible[g, cell] * exits[cell]
-            # A guide that was last seen before this spot may not have reached it.
-            say = weight[g] * min(1 + seen[g] / max(reach[g], 1e-9), 1.0) / total
-            for cell in range(len(width)):
-                shares[cell] += possible[g, cell] * max(say, 0.0)
-        exits = prior + shares * exits
-    return exits
+    way: np.ndarray,
+    cells: np.ndarray,
+) -> None:
+    """Set `way` to the places at the distances of `grid`, steered by the guides. At a fork, those that turn off lose
+    their say. A way stops at the frame's edge: its `cells` are then fewer, and the rest of its `grid` has no width.
+    """
+    for n in range(len(ends)):
+        x, y, dx, dy = ends[n].x, ends[n].y, ends[n].dx, ends[n].dy
+        way[n, 0, 0], way[n, 0, 1] = x, y
+        for cell in range(_CELLS):
+            room = 0.0
+            if cell < cells[n]:
+                straight = 0.05 + np.exp(-grid[n, cell] / _OWN_HEADING_SIZES)
+                to_x, to_y, room = straight * dx, straight * dy, grid[n, cell + 1] - grid[n, cell]
+                for k in range(_NEAREST):
+                    if near[n, k].weight > 0:
+                        ux, uy = direction_at(steps, near[n, k].guide, near[n, k].along + grid[n, cell])
+                        say = near[n, k].weight * max(ux * dx + uy * dy, 0.0) ** 6
+                        to_x, to_y = to_x + say * ux, to_y + say * uy
+                norm = max(np.sqrt(to_x**2 + to_y**2), 1e-9)
+                dx, dy = to_x / norm, to_y / norm
+                for b in range(len(borders)):
+                    inside = max(borders[b, 0] * x + borders[b, 1] * y + borders[b, 2], 1e-6)
+                    outward = -(borders[b, 0] * dx + borders[b, 1] * dy)
+                    if outward > 0.2 and inside < room * outward:
+                        room, cells[n] = inside / outward, cell + 1
+            x, y, grid[n, cell + 1] = x + room * dx, y + room * dy, grid[n, cell] + room
+            way[n, cell + 1, 0], way[n, cell + 1, 1] = x, y
 
 
 @compiled(fastmath=True)
-def _median(grid: np.ndarray, mass: np.ndarray) -> float:
-    half = mass.sum() / 2
-    for cell in range(len(mass)):
-        if mass[cell] >= half > 0:
-            return grid[cell] + (grid[cell + 1] - grid[cell]) * (half / mass[cell] if cell < len(mass) - 1 else 1.0)
-        half -= mass[cell]
-    return 0.0
+def _place_exits(near: np.ndarray, grid: np.ndarray, cells: np.ndarray, prior: np.ndarray, exits: np.ndarray) -> None:
+    """Refine `exits` to how many vehicles leave the view in each cell, if each guide did within its reach."""
+    possible, shares = np.zeros((_NEAREST, _CELLS)), np.zeros(_CELLS)
+    for n in range(len(near)):
+        for k in range(_NEAREST):
+            seen, slack = near[n, k].seen, 0.25 + 0.4 * near[n, k].aside
+            for cell in range(cells[n]):
+                middle, width = (grid[n, cell] + grid[n, cell + 1]) / 2, grid[n, cell + 1] - grid[n, cell]
+                margin = min(middle - seen, seen + near[n, k].reach - middle)
+                possible[k, cell] = min(max(0.5 + margin / max(2 * slack, width), 0.0), 1.0)
+            if seen >= grid[n, cells[n] - 1]:
+                possible[k, cells[n] - 1] = 1.0
+        for _ in range(_ROUNDS):
+            for k in range(_NEAREST):
+                total = 1e-9
+                for cell in range(cells[n]):
+                    total += possible[k, cell] * exits[n, cell]
+                # A guide that was last seen before this spot may not have reached it.
+                say = near[n, k].weight * min(max(1 + near[n, k].seen / max(near[n, k].reach, 1e-9), 0.0), 1.0)
+                for cell in range(cells[n]):
+                    shares[cell] += possible[k, cell] * say / total
+            for cell in range(cells[n]):
+                exits[n, cell], shares[cell] = prior[n, cell] + shares[cell] * exits[n, cell], 0.0

@@ -15,7 +15,7 @@ OUTLINE_POINTS = 9
 _STILL_SIZES = 0.5
 _PARKED_SECONDS = 30
 _LEAST_SHARE = 0.25  # of the usual trail there, that a vehicle must be seen to drive to be counted
-_PASSING_SIZES = 1.5
+_PASSING_SIZES = 1.25
 _CREEPING = 0.5  # sizes a second
 
 
@@ -42,7 +42,7 @@ class Passages:
         moving = np.flatnonzero(~still & ~shuffles)
         guides = tracks.take(moving[(tracks.extent > GUIDE_SIZES * tracks.size)[moving]])
         if not len(guides):
-            none, flat = np.zeros((2, 0), bool), Ground(tracks.shape, 0.05, 0, -tracks.shape[1] / 2)
+            none, flat = np.zeros((2, 0), bool), Ground(tracks.shape, 0, 0.05, 0, 0)
             return cls(guides, flat, moving[:0], moving[:0], none[0], none, none, parked, int((seconds == 0).sum()))
         ground = Ground.fit(guides)
         pieces, track = cut_at_returns(tracks.take(moving), filming.period)
@@ -53,7 +53,7 @@ class Passages:
         stepped = _completed(trails, ends, ends.outlook["step"], ground, filming)
         enough = stepped.extent >= _LEAST_SHARE * ends.outlook["whole"].max(axis=0)
         lone = np.diff(trails.starts) == 1
-        passes = enough & (stepped.extent >= _PASSING_SIZES * trails.size) & ~(lone & lost.any(axis=0))
+        passes = enough & (stepped.extent >= _PASSING_SIZES * trails.size) & ~(lone & lost.all(axis=0))
         onward = passes & (ends.state["speed"] > _CREEPING)
         trails = _completed(
             trails, ends, np.where(onward, ends.outlook["length"], ends.outlook["step"]), ground, filming
@@ -111,6 +111,7 @@ def _completed(trails: Trails, ends: Ends, lengths: np.ndarray, ground: Ground, 
         before, trail = np.minimum(at.astype(int), WAY_POINTS - 1), np.arange(len(trails))[:, None]
         place = way[trail, before] + (at - before)[..., None] * (way[trail, before + 1] - way[trail, before])
         image = places(seen)[:, None] + ground.to_image(place) - ground.to_image(way[:, :1])
+        image[:, -1, 0] = ground.out_by_side(image[:, -1], np.where(length > 0, image[:, -1, 0] - seen["x"], 0))
         added = np.repeat(seen[:, None], WAY_POINTS, axis=1)
         added["x"], added["y"] = np.moveaxis(image.clip(0, 1), -1, 0)
         added["time"] += sign * (length / np.maximum(state["speed"], 1e-9))[:, None] * shares

@@ -10,6 +10,8 @@ from mcmot.answers.summary import WAYPOINT
 
 _FOCAL_LENGTH = 0.75  # in frame diagonals. A wrong one stretches the ground, which keeps lines straight.
 _FIT_POINTS = 2000
+# Part of a vehicle stays in sight after its lower edge has left by the bottom, and its box never quite reaches a side.
+_BELOW_SIZES, _BESIDE_SIZES = 0.4, 0.4
 
 
 def spread(count: int, most: int) -> np.ndarray:
@@ -90,10 +92,11 @@ class Ground:
     """The road seen from above, in vehicle sizes. Lanes are parallel on it, and a steady speed is steady.
 
     It follows from how vehicles grow towards the bottom of the frame: size = `middle` + `slope` * y, with y in
-    diagonals from the frame's middle.
+    diagonals below `level`.
     """
 
     shape: np.ndarray
+    level: float  # in diagonals from the frame's top: its middle, unless the road lies well below that
     middle: float
     slope: float
     top: float  # the y above which the ground is too near the horizon to be measured
@@ -106,53 +109,49 @@ class Ground:
             else moving.points[~moving.points["cut_off"]]
         )
         points = points[spread(len(points), _FIT_POINTS)]
-        y, size = (points["y"] - 0.5) * moving.shape[1], np.log(points["size"])
+        y, size = points["y"].astype(float) * moving.shape[1], np.log(points["size"])
         far = y.min()
         # Try growths of 1 to 30 times from the farthest vehicle to the frame's bottom. Little evidence means none.
         growth = np.geomspace(1, 30, 60)
-        slopes = (growth - 1) / max(moving.shape[1] / 2 - far, 0.05)
+        slopes = (growth - 1) / max(moving.shape[1] - far, 0.05)
         left = size - np.log1p(slopes[:, None] * (y - far))
         usual = np.median(left, axis=1)
         best = np.argmin(np.abs(left - usual[:, None]).sum(axis=1) + 0.2 * np.log(growth))
         smallest, slope = np.exp(usual[best]), np.exp(usual[best]) * slopes[best]
-        top = max(-moving.shape[1] / 2, far - smallest / 2 / max(slope, 1e-9))
-        return cls(moving.shape, smallest - slope * far, slope, top)
+        top, level = max(0, far - smallest / 2 / max(slope, 1e-9)), max(moving.shape[1] / 2, np.quantile(y, 0.25))
+        return cls(moving.shape, level, smallest + slope * (level - far), slope, top - level)
 
     @property
     def _stretch(self) -> float:
-        return float(np.hypot(1, self.slope * _FOCAL_LENGTH / self._size_at(self._pivot)))
-
-    @property
-    def _pivot(self) -> float:
-        """The y at which the ground's own is 0: the frame's middle, unless that is sky."""
-        return (
-            max(0.0, self.top + self._size_at(self.top) / max(self.slope, 1e-9) * 3)
-            if self.top > -self.shape[1] / 2
-            else 0.0
-        )
-
-    def _size_at(self, y: float) -> float:
-        return self.middle + self.slope * y
+        """By how much the camera's tilt shortens the road."""
+        return float(np.hypot(1, self.slope * _FOCAL_LENGTH / self.middle))
 
     def size(self, place: np.ndarray) -> np.ndarray:
         """(...) a usual vehicle's size at places in the image, in diagonals."""
-        return self.middle + self.slope * np.maximum((place[..., 1] - 0.5) * self.shape[1], self.top)
+        return self.middle + self.slope * np.maximum(place[..., 1] * self.shape[1] - self.level, self.top)
 
     def from_image(self, place: np.ndarray) -> np.ndarray:
         """(..., 2) fractions of the frame as places on the ground."""
-        centred = np.maximum((place - 0.5) * self.shape, (-1, self.top)) - (0, self._pivot)
+        centred = np.maximum(place * self.shape - (self.shape[0] / 2, self.level), (-1, self.top))
         return centred * (1, self._stretch) / self.size(place)[..., None]
 
     def to_image(self, place: np.ndarray) -> np.ndarray:
         """The reverse of `from_image`."""
-        level = place / (1, self._stretch)
-        size = self._size_at(self._pivot) / np.maximum(1 - self.slope * level[..., 1:], 1e-6)
-        return (level * size + (0, self._pivot)) / self.shape + 0.5
+        flat = place / (1, self._stretch)
+        size = self.middle / np.maximum(1 - self.slope * flat[..., 1:], 1e-6)
+        return (flat * size + (self.shape[0] / 2, self.level)) / self.shape
+
+    def out_by_side(self, place: np.ndarray, rightward: np.ndarray) -> np.ndarray:
+        """(N,) the x of places in the image, carried to the frame's side for those that have reached its border."""
+        side = (rightward > 0).astype(float)
+        reached = np.abs(side - place[:, 0]) * self.shape[0] < 1.25 * _BESIDE_SIZES * self.size(place)
+        return np.where(reached & (rightward != 0), side, place[:, 0])
 
     @cached_property
     def borders(self) -> np.ndarray:
         """(4, 3) the frame's edges: a place (x, y) is inside where a x + b y + c is above 0 for each row."""
-        corners = self.from_image(np.array([[0, 0], [1, 0], [1, 1], [0, 1.0]]))
+        bottom = 1 + _BELOW_SIZES * self.size(np.ones(2)) / self.shape[1]
+        corners = self.from_image(np.array([[0, 0], [1, 0], [1, bottom], [0, bottom]]))
         along = np.roll(corners, -1, axis=0) - corners
         inward = np.column_stack([-along[:, 1], along[:, 0]]) / np.hypot(*along.T)[:, None]
-        return np.column_stack([inward, -(inward * corners).sum(axis=1)])
+        return np.column_stack([inward, -(inward * corners).sum(axis=1) - np.array([0, 1, 0, 1]) * _BESIDE_SIZES])
