@@ -128,17 +128,18 @@ def test_rare_sharing_among_look_alikes_does_no_harm():
     ids=["none", "zeros", "constant", "random"],
 )
 @pytest.mark.filterwarnings("error")
-def test_useless_embeddings_link_nothing(truth, embedding):
+def test_useless_embeddings_link_nothing_where_travel_times_scatter(truth, embedding):
     result = linked(with_columns(truth, embedding=embedding))
     assert spanning(result) == 0
     assert np.isnan(joined(result).link_probability).all()
 
 
-def test_the_rounding_errors_of_equal_embeddings_link_nothing():
+def test_the_rounding_errors_of_equal_embeddings_are_no_appearance():
     [view] = CameraGrid(seed=14, shape=(1, 1), vehicles=150).views()
     look = unit_length(np.random.default_rng(0).normal(size=32))
     views = with_columns([view, renamed(view, "other", 30)], embedding=lambda boxes: np.tile(look, (len(boxes), 1)))
-    assert spanning(linked(views)) == 0
+    cameras = pairs.describe_cameras(views, [Visits.of(view) for view in views])
+    assert not any(camera.appearance.vectors.any() for camera in cameras)
 
 
 def test_a_reach_far_beyond_the_recordings_length_still_links(truth):

@@ -18,7 +18,7 @@ from mcmot.tracks.folder import Tracks
 
 
 def index_tracks(folder: Tracks, features: FeatureSet) -> tuple[pd.DataFrame, Boxes, Gallery]:
-    """A row, the best box and the looks of each visit of a vehicle to a camera."""
+    """A row, the best box and the appearance of each visit of a vehicle to a camera."""
     if features.embedder is None:
         raise McmotError(f"The feature set `{features.name}` has no embeddings to compare. Extract with an --embedder.")
     views = len(folder.boxes.camera_rows())

@@ -10,9 +10,9 @@ from mcmot.search.segments import LabelledSegment
 from mcmot.search.session import Search
 from mcmot.tables.boxes import Boxes
 from mcmot.tables.views import View
-from mcmot.tracking.cross_camera import busy_views, can_link
+from mcmot.tracking.cross_camera import busy_views
 from mcmot.tracking.cross_camera.fitted import network_files
-from mcmot.tracking.cross_camera.pairs import describe_cameras
+from mcmot.tracking.cross_camera.pairs import describe_cameras, have_embeddings
 from mcmot.tracking.cross_camera.training import LabelledTracks, never_linked, train_network
 from mcmot.tracking.cross_camera.visits import Visits
 
@@ -42,7 +42,9 @@ def fit_network(
     """
     reach = config.across.max_travel_seconds
     tracked = ((segment, busy_views(segment.tracked(config))) for segment in segments if len(segment.views) > 1)
-    recordings = [_labelled(segment, views, reach) for segment, views in tracked if can_link(views)]
+    recordings = [
+        _labelled(segment, views, reach) for segment, views in tracked if len(views) > 1 and have_embeddings(views)
+    ]
     unlinked = never_linked(recordings)
     for name in unlinked:
         skip(name)

@@ -9,9 +9,9 @@ from mcmot.config import AcrossSettings
 from mcmot.tables.columns import natural_key
 from mcmot.tables.views import View
 from mcmot.tracking.cross_camera.fitted import fitted_network
-from mcmot.tracking.cross_camera.merging import NO_LINKS, TrackLinks, merge
-from mcmot.tracking.cross_camera.network import CameraNetwork, find_links, learn_network
-from mcmot.tracking.cross_camera.pairs import CameraTracks, describe_cameras
+from mcmot.tracking.cross_camera.linking import likely_links
+from mcmot.tracking.cross_camera.merging import NO_LINKS, merge
+from mcmot.tracking.cross_camera.pairs import describe_cameras
 from mcmot.tracking.cross_camera.visits import Visits
 
 
@@ -20,7 +20,7 @@ def link_cameras(views: Sequence[View], settings: AcrossSettings, models: Mappin
     busy = busy_views(views)
     visits = [Visits.of(view) for view in busy]
     links = NO_LINKS
-    if can_link(busy) and settings.min_probability < 1:
+    if len(busy) > 1 and settings.min_probability < 1:
         links = likely_links(describe_cameras(busy, visits), settings, fitted_network(models))
     labelled = {
         view.camera: _with_ids(view, np.zeros(0, np.int64), np.zeros(0)) for view in views if not len(view.boxes)
@@ -34,22 +34,8 @@ def link_cameras(views: Sequence[View], settings: AcrossSettings, models: Mappin
 
 
 def busy_views(views: Sequence[View]) -> list[View]:
-    """The views that have tracks, in the order by which a road names its two cameras."""
+    """The views that have tracks, in the order by which a camera link names its two cameras."""
     return sorted((view for view in views if len(view.boxes)), key=lambda view: natural_key(view.camera))
-
-
-def can_link(busy: Sequence[View]) -> bool:
-    """Times alone are no evidence that two tracks are one vehicle."""
-    return len(busy) > 1 and all(view.boxes.embedding is not None for view in busy)
-
-
-def likely_links(cameras: Sequence[CameraTracks], settings: AcrossSettings, fitted: CameraNetwork | None) -> TrackLinks:
-    """Learn the recording's network, and follow it."""
-    # Lags are told apart in steps that grow with the reach, so a raised reach stops at the recording's length.
-    length = np.ptp([camera.visits.middle[[0, -1]] for camera in cameras])
-    reach = min(settings.max_travel_seconds, max(float(length), AcrossSettings().max_travel_seconds))
-    network = learn_network(cameras, reach, fitted)
-    return NO_LINKS if network is None else find_links(cameras, network, reach)
 
 
 def _with_ids(view: View, ids: np.ndarray, probability: np.ndarray) -> View:

@@ -15,16 +15,16 @@ _SWEEPS = 3
 
 
 def align_clocks(
-    camera_links: Mapping[Key, CameraLink],
+    links: Mapping[Key, CameraLink],
     candidates: Mapping[Key, Pairs],
     ratios: Mapping[Key, np.ndarray],
     reach: float,
 ) -> dict[str, float]:
-    """By how many seconds each camera is ahead: the offsets that best lay the roads over the likeliest candidates."""
+    """By how many seconds each camera is ahead: the offsets that best fit the links to the likeliest candidates."""
     shifts = np.arange(-_STEPS, _STEPS + 1) * reach / _STEPS
     fits: dict[str, dict[str, np.ndarray]] = defaultdict(dict)  # [one][other]: by how far `one` is ahead of `other`
-    for (a, b), camera_link in camera_links.items():
-        fits[b][a] = _fit(camera_link, candidates[a, b], ratios[a, b], shifts, reach)
+    for (a, b), link in links.items():
+        fits[b][a] = _fit(link, candidates[a, b], ratios[a, b], shifts, reach)
         fits[a][b] = fits[b][a][::-1]
     offsets: dict[str, float] = {}
 
@@ -43,9 +43,9 @@ def align_clocks(
     return defaultdict(float, offsets)
 
 
-def _fit(camera_link: CameraLink, pairs: Pairs, ratio: np.ndarray, shifts: np.ndarray, reach: float) -> np.ndarray:
+def _fit(link: CameraLink, pairs: Pairs, ratio: np.ndarray, shifts: np.ndarray, reach: float) -> np.ndarray:
     """The logarithm of the likelihood of each shift, from 0 for the worst."""
-    rows, expectation = np.argsort(-ratio, kind="stable")[:_CANDIDATES], Expectation(camera_link, pairs, reach)
+    rows, expectation = np.argsort(-ratio, kind="stable")[:_CANDIDATES], Expectation(link, pairs, reach)
     fit = np.array(
         [np.log1p(np.bincount(pairs.i[rows], expectation.odds(rows, s) * ratio[rows])).sum() for s in shifts]
     )

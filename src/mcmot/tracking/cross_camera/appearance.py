@@ -63,7 +63,7 @@ class Means:
         scatter = embedding[rows] - bias - place[rows] @ effect - means[track[rows]]
         if len(means) > _LIGHT_NEIGHBOURS:
             means -= uniform_filter1d(means, _LIGHT_NEIGHBOURS, axis=0)
-        # Rounding errors follow the boxes' sizes, and scaled to unit length they would pass for looks.
+        # Rounding errors follow the boxes' sizes, and scaled to unit length they would pass for appearance.
         means[np.linalg.norm(means, axis=1) < _ROUNDING * np.linalg.norm(bias)] = 0
         return Means(means, bias, support, scatter)
 
@@ -76,9 +76,22 @@ class Appearance:
     common: np.ndarray  # (T,) how near its look-alikes are: a match between two white cars says little
     doubt: np.ndarray  # (T,) from 0 for a track seen well and often to 1 for a glimpse
 
+    @staticmethod
+    def unknown(tracks: int) -> "Appearance":
+        """For tracks without embeddings: every pair scores 0."""
+        return Appearance(np.zeros((tracks, 0), np.float32), np.zeros(tracks, np.float32), np.ones(tracks))
+
+    @property
+    def known(self) -> bool:
+        return self.vectors.shape[1] > 0
+
     def scores(self, rows: slice | np.ndarray, other: "Appearance", columns: slice) -> np.ndarray:
         """The re-ranked similarity of some of these tracks to some of `other`'s: cosine, less how common both are."""
         return self.vectors[rows] @ other.vectors[columns].T - self.common[rows, None] - other.common[columns]
+
+    def pair_scores(self, rows: np.ndarray, other: "Appearance", columns: np.ndarray) -> np.ndarray:
+        """The same for a list of pairs."""
+        return np.vecdot(self.vectors[rows], other.vectors[columns]) - self.common[rows] - other.common[columns]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """What joins two cameras: which routes through one lead to which through the other, how often, and how long it takes.
 
-A road is a sample of passages, and a new pair is as likely as it is near to them in both routes and in time. That needs
-no gates to be drawn, covers both directions and overlapping views, and is blind to an error in either clock.
+A camera link is a sample of passages, and a new pair is as likely as it is near to them in both routes and in time.
+That covers both directions and overlapping views, and is blind to an error in either clock.
 """
 
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mcmot.tracking.cross_camera.appearance import spread_by_weight
+from mcmot.tracking.cross_camera.estimation import student
 from mcmot.tracking.cross_camera.pairs import Pairs
 from mcmot.tracking.cross_camera.visits import route_similarity
 
@@ -81,33 +82,31 @@ class CameraLink:
 
 
 class Expectation:
-    """A road laid over the tracks of the recording at hand."""
+    """A camera link laid over the tracks of the recording at hand."""
 
-    def __init__(self, camera_link: CameraLink, pairs: Pairs, reach: float) -> None:
-        self._camera_link, self._pairs, self._reach, self._width = camera_link, pairs, reach, camera_link.width()
+    def __init__(self, link: CameraLink, pairs: Pairs, reach: float) -> None:
+        self._link, self._pairs, self._reach, self._width = link, pairs, reach, link.width()
         a, b = pairs.a.visits, pairs.b.visits
         # Each passage is shared out among the tracks whose routes are like its own.
         self._in_a, self._in_b = (
-            route_similarity(a.route, camera_link.routes[0]),
-            route_similarity(b.route, camera_link.routes[1]),
+            route_similarity(a.route, link.routes[0]),
+            route_similarity(b.route, link.routes[1]),
         )
         self._in_a /= self._in_a[pairs.asked].mean(axis=0)
         self._in_b /= self._in_b.mean(axis=0)
-        self._share = (camera_link.vehicles / camera_link.asked).astype(np.float32)
-        self._stray = (_STRAYS + 0.03 * camera_link.vehicles.sum()) / camera_link.asked / (2 * reach)
+        self._share = (link.vehicles / link.asked).astype(np.float32)
+        self._stray = (_STRAYS + 0.03 * link.vehicles.sum()) / link.asked / (2 * reach)
         self._unmatched_a = np.maximum(1 - self._in_a @ self._share, _LEAST_UNMATCHED)
         self._unmatched_b = np.maximum(1 - self._in_b @ self._share * (len(a) / len(b)), _LEAST_UNMATCHED)
 
     def odds(self, rows: np.ndarray, shift: float = 0) -> np.ndarray:
         """The odds, before appearance, that each of these candidates is one vehicle and not two without partners."""
-        pairs, camera_link, odds = self._pairs, self._camera_link, np.zeros(len(rows))
+        pairs, link, odds = self._pairs, self._link, np.zeros(len(rows))
         for start in range(0, len(rows), _CHUNK):
-            part = rows[start : start + _CHUNK]
-            i, j = pairs.i[part], pairs.j[part]
+            chunk = rows[start : start + _CHUNK]
+            i, j = pairs.i[chunk], pairs.j[chunk]
             near = (
-                self._in_a[i]
-                * self._in_b[j]
-                * _timing(pairs.gaps[part] - np.float32(shift), camera_link.gaps, self._width)
+                self._in_a[i] * self._in_b[j] * _timing(pairs.gaps[chunk] - np.float32(shift), link.gaps, self._width)
             )
             near *= self._others(i, j)
             odds[start : start + _CHUNK] = (near @ self._share + self._stray) / self._strangers(i, j)
@@ -123,13 +122,13 @@ class Expectation:
 
     def _others(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
         """(P, M) a pair's own passage never speaks for it."""
-        return (i[:, None] != self._camera_link.tracks[0]) & (j[:, None] != self._camera_link.tracks[1])
+        return (i[:, None] != self._link.tracks[0]) & (j[:, None] != self._link.tracks[1])
 
     def _strangers(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
         return self._pairs.b.visits.rate[j] * self._unmatched_a[i] * self._unmatched_b[j]
 
     def evidence(self, odds: np.ndarray) -> float:
-        """The logarithm of how much better the road explains the candidates' full odds than no road does."""
+        """The logarithm of how much better the candidates' full odds are explained with the link than without."""
         unmatched, asked = self._unmatched_a, self._pairs.asked
         return float(np.log(unmatched * (1 + np.bincount(self._pairs.i, odds, len(unmatched))))[asked].sum())
 
@@ -137,10 +136,5 @@ class Expectation:
 def _timing(gaps: np.ndarray, known: np.ndarray, width: float) -> np.ndarray:
     """(P, M) a density per second. Either gap may be the travel time, since the direction is not known."""
     one, other = ((gaps[:, None, k] - known[:, k]) ** 2 for k in range(2))
-    on_time = _student(one, width) + _student(other, width)
-    return (1 - _DELAYED) / 2 * on_time + _DELAYED * _student(np.minimum(one, other), _DELAY_SECONDS)
-
-
-def _student(squared: np.ndarray, width: float) -> np.ndarray:
-    """Student's density with three degrees of freedom."""
-    return 0.3676 / width / (1 + squared * (1 / (3 * width**2))) ** 2
+    on_time = student(one, width) + student(other, width)
+    return (1 - _DELAYED) / 2 * on_time + _DELAYED * student(np.minimum(one, other), _DELAY_SECONDS)

@@ -1,6 +1,6 @@
 """Is there any sign that two cameras share vehicles?
 
-Likeness alone is none, since strangers look alike too. But strangers that look alike do not keep the same time lag.
+Similarity alone is none, since strangers look alike too. But strangers that look alike do not keep the same time lag.
 So go down the best matches, and bet that each has about the lag of the better ones before it. The winnings are an
 e-value: whatever the embedder, chance multiplies the stake by E or more at most once in E tries.
 """
@@ -54,7 +54,7 @@ def connectivity(a: CameraTracks, b: CameraTracks, reach: float) -> Connectivity
 
 
 def shows_connection(evidence: np.ndarray, cameras: int) -> bool:
-    """Whether the surveys of all camera pairs together rule out chance: one pair clearly, or many a little."""
+    """Whether the tests of all camera pairs together rule out chance: one pair clearly, or many a little."""
     connected = np.array([[1 / (len(evidence) + 1)], [min(2.5 / cameras, 0.6)]])
     pooled = np.logaddexp(np.log1p(-connected), np.log(connected) + evidence).sum(axis=1)
     return bool(logsumexp(pooled) - np.log(2) > -np.log(_FALSE_ALARMS))

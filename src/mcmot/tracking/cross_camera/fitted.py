@@ -26,10 +26,10 @@ def network_files(network: CameraNetwork) -> dict[str, bytes]:
         "roads": [
             {
                 "cameras": key,
-                "tracks": camera_link.asked,
-                "passages": _rounded(np.column_stack([camera_link.vehicles, camera_link.gaps, *camera_link.routes])),
+                "tracks": link.asked,
+                "passages": _rounded(np.column_stack([link.vehicles, link.gaps, *link.routes])),
             }
-            for key, camera_link in network.camera_links.items()
+            for key, link in network.camera_links.items()
         ],
     }
     return {NETWORK_FILE: json.dumps(document).encode()}
@@ -44,16 +44,14 @@ def fitted_network(models: Mapping[str, bytes]) -> CameraNetwork | None:
         if document["version"] != _VERSION:
             raise ValueError(f"its version is {document['version']}, and this mcmot reads {_VERSION}")
         scores, log_ratios = np.array(document["likeness"]["curve"], float)
-        camera_links = {}
-        for camera_link in document["roads"]:
-            a, b = camera_link["cameras"]
-            passages = np.array(camera_link["passages"], np.float32)
+        links = {}
+        for link in document["roads"]:
+            a, b = link["cameras"]
+            passages = np.array(link["passages"], np.float32)
             routes = passages[:, 3:].reshape(len(passages), 2, 6).swapaxes(0, 1)
             elsewhere = np.full((2, len(passages)), -1)
-            camera_links[a, b] = CameraLink(
-                routes, passages[:, 1:3], passages[:, 0], elsewhere, float(camera_link["tracks"])
-            )
-        return CameraNetwork(camera_links, ScoreCalibration(scores, log_ratios, float(document["likeness"]["doubt"])))
+            links[a, b] = CameraLink(routes, passages[:, 1:3], passages[:, 0], elsewhere, float(link["tracks"]))
+        return CameraNetwork(links, ScoreCalibration(scores, log_ratios, float(document["likeness"]["doubt"])))
     except (ValueError, KeyError, TypeError, IndexError) as error:
         raise McmotError(f"Cannot read the config's {NETWORK_FILE}: {error!r}. Run `mcmot tune` again.") from error
 

@@ -1,10 +1,41 @@
 """From the odds of pairs taken alone to their probabilities when they compete for tracks."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
 SECOND_PARTNER_ODDS = 0.003  # in one camera: a vehicle that came back, or a broken track
 _ROUNDS = 15
 _LEAST_ODDS, _MOST_ODDS = 1e-3, 1e7
+
+
+@dataclass(frozen=True, eq=False)
+class PairOdds:
+    """P pairs of track `i` of one camera and `j` of another, with the odds that each, taken alone, is one vehicle."""
+
+    i: np.ndarray
+    j: np.ndarray
+    odds: np.ndarray
+
+    @staticmethod
+    def pooled(parts: Sequence["PairOdds"]) -> "PairOdds":
+        """The pairs of one or more parts. A pair that is in several has the sum of its odds."""
+        i, j, odds = (np.concatenate(column) for column in zip(*(vars(part).values() for part in parts), strict=True))
+        _, first, pair = np.unique(i * (j.max(initial=0) + 1) + j, return_index=True, return_inverse=True)
+        return PairOdds(i[first], j[first], np.bincount(pair, odds)).plausible()
+
+    def plausible(self) -> "PairOdds":
+        return self.take(self.odds > _LEAST_ODDS)
+
+    def take(self, rows: np.ndarray) -> "PairOdds":
+        return PairOdds(self.i[rows], self.j[rows], self.odds[rows])
+
+    def probability(self) -> np.ndarray:
+        return match_probabilities(self.i, self.j, self.odds)
+
+
+NO_PAIRS = PairOdds(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
 
 
 def match_probabilities(i: np.ndarray, j: np.ndarray, odds: np.ndarray) -> np.ndarray:

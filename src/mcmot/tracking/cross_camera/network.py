@@ -1,6 +1,6 @@
-"""The camera network: learning it from one recording's tracks, and using it to find links."""
+"""The camera network: learning it from the appearance of one recording's tracks, and weighing pairs by it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -10,15 +10,14 @@ from mcmot.tracking.cross_camera.alignment import align_clocks
 from mcmot.tracking.cross_camera.calibration import ScoreCalibration
 from mcmot.tracking.cross_camera.camera_links import CameraLink, Expectation
 from mcmot.tracking.cross_camera.connectivity import Connectivity, connectivity, shows_connection
-from mcmot.tracking.cross_camera.matching import match_probabilities
-from mcmot.tracking.cross_camera.merging import TrackLinks
+from mcmot.tracking.cross_camera.matching import PairOdds, match_probabilities
 from mcmot.tracking.cross_camera.pairs import CameraTracks, Key, Pairs
 
-_NEIGHBOURS = 10  # each camera's likeliest partners, to which roads are tried
+_NEIGHBOURS = 10  # each camera's likeliest partners, to which camera links are tried
 _ROUNDS = 4
 _FIRST_SHARE = 0.05  # of a camera's vehicles that are taken to reach another, until more is known
-_LEAST_EVIDENCE = 5.0  # for a road, as the logarithm of a likelihood ratio
-_TIMING_WORTH = 2.5  # a road needs 1 / this of that evidence from its timing alone
+_LEAST_EVIDENCE = 5.0  # for a camera link, as the logarithm of a likelihood ratio
+_TIMING_WORTH = 2.5  # a camera link needs 1 / this of that evidence from its timing alone
 _SCEPTICISM = 1.2  # a match counts half when its timing makes it this much likelier
 _HOPELESS = -3.0
 _CLOCK_EVIDENCE = 2.0  # what chance gains from each clock that is free to be set
@@ -27,7 +26,7 @@ _FITTED_TRACKS = 300  # how many of a recording's own tracks the fitted network 
 
 @dataclass(frozen=True, eq=False)
 class CameraNetwork:
-    """Roads by the names of their two cameras, and what a similarity score says."""
+    """Camera links by the names of their two cameras, and what a similarity score says."""
 
     camera_links: Mapping[Key, CameraLink]
     calibration: ScoreCalibration
@@ -35,30 +34,31 @@ class CameraNetwork:
 
 @dataclass(frozen=True, eq=False)
 class _Verdict:
-    """What a road makes of its candidates."""
+    """What a camera link makes of its candidates."""
 
     probability: np.ndarray  # (P,)
     # Without labels only good timing tells one vehicle from two of a rare kind. If matches at odd times counted in
-    # full, they would teach that such likeness is enough, which would let in more of them.
+    # full, they would teach that such similarity is enough, which would let in more of them.
     timely: np.ndarray  # (P,) the probability, less for a match at an odd time
-    evidence: float  # for the road
+    evidence: float  # for the camera link
     timing: float  # the part of the evidence that is owed to travel times
 
 
-def learn_network(cameras: Sequence[CameraTracks], reach: float, fitted: CameraNetwork | None) -> CameraNetwork | None:
+def learn_network(
+    cameras: Mapping[str, CameraTracks], reach: float, fitted: CameraNetwork | None
+) -> CameraNetwork | None:
     """The network as this recording shows it, by expectation and maximisation; None with no sign of a connection.
 
     Only a bounded sample of each camera's tracks is looked at. A fitted network is the starting point where given.
     """
-    named = {camera.visits.camera: camera for camera in cameras}
-    connectivities = {(a, b): connectivity(named[a], named[b], reach) for a, b in combinations(named, 2)}
-    connected = shows_connection(np.array([found.evidence for found in connectivities.values()]), len(named))
+    connectivities = {(a, b): connectivity(cameras[a], cameras[b], reach) for a, b in combinations(cameras, 2)}
+    connected = shows_connection(np.array([found.evidence for found in connectivities.values()]), len(cameras))
     if fitted is None and not connected:
         return None
     tried = sorted(
         _likeliest(connectivities) | (set() if fitted is None else fitted.camera_links.keys() & connectivities.keys())
     )
-    candidates = {key: Pairs.best(named[key[0]], named[key[1]], (-reach, reach), probes=True) for key in tried}
+    candidates = {key: Pairs.best(cameras[key[0]], cameras[key[1]], (-reach, reach), probes=True) for key in tried}
     candidates = {key: pairs for key, pairs in candidates.items() if len(pairs)}
     if fitted is None:
         return _refined(candidates, {}, _first_calibration(candidates, connectivities), reach)
@@ -71,50 +71,43 @@ def learn_network(cameras: Sequence[CameraTracks], reach: float, fitted: CameraN
 def _refined(
     candidates: Mapping[Key, Pairs], known: Mapping[Key, CameraLink], calibration: ScoreCalibration, reach: float
 ) -> CameraNetwork:
-    """Weigh the candidates by the roads and make roads of the likely ones, in turn. Labels settle the likeness."""
-    camera_links = {key: known.get(key) or _first_camera_link(pairs, calibration) for key, pairs in candidates.items()}
+    """Weigh the candidates by the links and make links of the likely ones, in turn. Labels settle the calibration."""
+    links = {key: known.get(key) or _first_link(pairs, calibration) for key, pairs in candidates.items()}
     for _ in range(_ROUNDS):
-        verdicts = {
-            key: _weigh(camera_link, candidates[key], calibration, reach) for key, camera_link in camera_links.items()
-        }
-        camera_links, sure = {}, []
+        verdicts = {key: _weigh(link, candidates[key], calibration, reach) for key, link in links.items()}
+        links, sure = {}, []
         for key, verdict in verdicts.items():
             if key in known:
-                camera_links[key] = CameraLink.of(candidates[key], verdict.probability).joined(known[key])
+                links[key] = CameraLink.of(candidates[key], verdict.probability).joined(known[key])
                 margin = verdict.evidence
             else:
-                camera_link = CameraLink.of(candidates[key], verdict.timely)
+                link = CameraLink.of(candidates[key], verdict.timely)
                 evidence = min(verdict.evidence, _TIMING_WORTH * verdict.timing)
-                if not len(camera_link.gaps) or evidence < _HOPELESS:
+                if not len(link.gaps) or evidence < _HOPELESS:
                     continue
-                camera_links[key], margin = camera_link, evidence - _LEAST_EVIDENCE
+                links[key], margin = link, evidence - _LEAST_EVIDENCE
             if margin > 0:
                 sure.append(key)
         if sure and not known:
             calibration = ScoreCalibration.fit([(candidates[key], verdicts[key].timely) for key in sure])
-    return CameraNetwork({key: camera_links[key] for key in sure}, calibration)
+    return CameraNetwork({key: links[key] for key in sure}, calibration)
 
 
-def find_links(cameras: Sequence[CameraTracks], network: CameraNetwork, reach: float) -> TrackLinks:
-    """Every likely pair of tracks, sought only along the network's roads and within their travel times."""
-    named = {camera.visits.camera: camera for camera in cameras}
-    start = dict(zip(named, np.cumsum([0, *(len(camera.visits) for camera in cameras)]), strict=False))
-    tracks, probabilities = [np.zeros((0, 2), np.int64)], [np.zeros(0)]
-    for (a, b), camera_link in network.camera_links.items():
-        early, late = camera_link.window()
-        pairs = Pairs.best(named[a], named[b], (max(early, -reach), min(late, reach)), probes=False)
+def network_odds(cameras: Mapping[str, CameraTracks], network: CameraNetwork, reach: float) -> dict[Key, PairOdds]:
+    """Every plausible pair of tracks, sought only along the network's camera links and within their travel times."""
+    found = {}
+    for (a, b), link in network.camera_links.items():
+        early, late = link.window()
+        pairs = Pairs.best(cameras[a], cameras[b], (max(early, -reach), min(late, reach)), probes=False)
         ratio = network.calibration.ratio(pairs)
         rows = np.flatnonzero(ratio > 0.02)
-        i, j = pairs.i[rows], pairs.j[rows]
-        probability = match_probabilities(i, j, Expectation(camera_link, pairs, reach).odds(rows) * ratio[rows])
-        likely = probability > 0.01
-        tracks.append(np.column_stack([i + start[a], j + start[b]])[likely])
-        probabilities.append(probability[likely])
-    return TrackLinks(np.concatenate(tracks), np.concatenate(probabilities))
+        odds = Expectation(link, pairs, reach).odds(rows) * ratio[rows]
+        found[a, b] = PairOdds(pairs.i[rows], pairs.j[rows], odds).plausible()
+    return found
 
 
-def _weigh(camera_link: CameraLink, pairs: Pairs, calibration: ScoreCalibration, reach: float) -> _Verdict:
-    expectation, ratio = Expectation(camera_link, pairs, reach), calibration.ratio(pairs)
+def _weigh(link: CameraLink, pairs: Pairs, calibration: ScoreCalibration, reach: float) -> _Verdict:
+    expectation, ratio = Expectation(link, pairs, reach), calibration.ratio(pairs)
     timed, untimed = expectation.odds(np.arange(len(pairs))), expectation.untimed_odds()
     probability, evidence = match_probabilities(pairs.i, pairs.j, timed * ratio), expectation.evidence(timed * ratio)
     timely = probability * timed / (timed + _SCEPTICISM * untimed)
@@ -130,7 +123,7 @@ def _likeliest(connectivities: Mapping[Key, Connectivity]) -> set[Key]:
 
 
 def _first_calibration(candidates: Mapping[Key, Pairs], connectivities: Mapping[Key, Connectivity]) -> ScoreCalibration:
-    """From the matches of the camera pairs whose surveys were clearest."""
+    """From the matches of the camera pairs whose connection was clearest."""
     best = max(connectivities[key].evidence for key in candidates)
     examples = []
     for key, pairs in candidates.items():
@@ -140,28 +133,22 @@ def _first_calibration(candidates: Mapping[Key, Pairs], connectivities: Mapping[
     return ScoreCalibration.fit(examples)
 
 
-def _first_camera_link(pairs: Pairs, calibration: ScoreCalibration) -> CameraLink:
+def _first_link(pairs: Pairs, calibration: ScoreCalibration) -> CameraLink:
     """From appearance alone."""
     odds = calibration.ratio(pairs) * _FIRST_SHARE * len(pairs.asked) / pairs.compared
     return CameraLink.of(pairs, match_probabilities(pairs.i, pairs.j, odds))
 
 
 def _priors(fitted: CameraNetwork, candidates: Mapping[Key, Pairs], reach: float) -> dict[Key, CameraLink]:
-    """The fitted roads on this recording's clocks, weighed so that the recording's own passages can outvote them."""
-    camera_links = {
-        key: fitted.camera_links[key].worth(_FITTED_TRACKS) for key in candidates if key in fitted.camera_links
-    }
-    ahead = align_clocks(
-        camera_links, candidates, {key: fitted.calibration.ratio(candidates[key]) for key in camera_links}, reach
-    )
-    return {(a, b): camera_link.shifted(ahead[b] - ahead[a]) for (a, b), camera_link in camera_links.items()}
+    """The fitted links on this recording's clocks, weighed so that the recording's own passages can outvote them."""
+    links = {key: fitted.camera_links[key].worth(_FITTED_TRACKS) for key in candidates if key in fitted.camera_links}
+    ahead = align_clocks(links, candidates, {key: fitted.calibration.ratio(candidates[key]) for key in links}, reach)
+    return {(a, b): link.shifted(ahead[b] - ahead[a]) for (a, b), link in links.items()}
 
 
 def _in_use(
-    camera_links: Mapping[Key, CameraLink], candidates: Mapping[Key, Pairs], calibration: ScoreCalibration, reach: float
+    links: Mapping[Key, CameraLink], candidates: Mapping[Key, Pairs], calibration: ScoreCalibration, reach: float
 ) -> bool:
-    """Whether look-alikes keep the times of the fitted roads, better than setting each clock to suit them explains."""
-    timing = sum(
-        _weigh(camera_link, candidates[key], calibration, reach).timing for key, camera_link in camera_links.items()
-    )
-    return timing > _LEAST_EVIDENCE + _CLOCK_EVIDENCE * (len({camera for key in camera_links for camera in key}) - 1)
+    """Whether look-alikes keep the times of the fitted links, better than setting each clock to suit them explains."""
+    timing = sum(_weigh(link, candidates[key], calibration, reach).timing for key, link in links.items())
+    return timing > _LEAST_EVIDENCE + _CLOCK_EVIDENCE * (len({camera for key in links for camera in key}) - 1)

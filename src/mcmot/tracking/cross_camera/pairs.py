@@ -8,6 +8,8 @@ import numpy as np
 
 from mcmot.tables.views import View
 from mcmot.tracking.cross_camera.appearance import Appearance, AppearanceSpace, Means
+from mcmot.tracking.cross_camera.ends import track_ends
+from mcmot.tracking.cross_camera.gates import Gate, find_gates
 from mcmot.tracking.cross_camera.visits import Visits
 
 Key = tuple[str, str]  # the names of two cameras, in natural order
@@ -23,6 +25,8 @@ class CameraTracks:
 
     visits: Visits
     appearance: Appearance
+    entries: list[Gate]
+    exits: list[Gate]
 
     def blocks(self, *, probes: bool) -> list[slice]:
         """Runs of consecutive tracks: all of them, or the few, spread over the recording, that learning looks at."""
@@ -34,12 +38,21 @@ class CameraTracks:
 
 
 def describe_cameras(views: Sequence[View], visits: Sequence[Visits]) -> list[CameraTracks]:
-    """From one recording's views, each with tracks and embeddings."""
-    means = [Means.of(view, own, len(views)) for view, own in zip(views, visits, strict=True)]
-    space = AppearanceSpace.fit(means)
+    """From one recording's views, each with tracks."""
+    if have_embeddings(views):
+        means = [Means.of(view, own, len(views)) for view, own in zip(views, visits, strict=True)]
+        space = AppearanceSpace.fit(means)
+        appearances = [space.appearance(mean.vectors, mean.support) for mean in means]
+    else:
+        appearances = [Appearance.unknown(len(own)) for own in visits]
     return [
-        CameraTracks(own, space.appearance(mean.vectors, mean.support)) for own, mean in zip(visits, means, strict=True)
+        CameraTracks(own, appearance, *map(find_gates, track_ends(view, own)))
+        for view, own, appearance in zip(views, visits, appearances, strict=True)
     ]
+
+
+def have_embeddings(views: Sequence[View]) -> bool:
+    return all(view.boxes.embedding is not None for view in views)
 
 
 @dataclass(frozen=True, eq=False)

@@ -78,39 +78,33 @@ def train_network(recordings: Sequence[LabelledTracks]) -> CameraNetwork | None:
     examples = [example for recording in recordings for example in recording.examples()]
     if sum(same.sum() for _, same in examples) < _LEAST_TO_CALIBRATE:
         return None
-    return CameraNetwork(_camera_links(recordings), ScoreCalibration.fit(examples))
+    return CameraNetwork(_pooled_links(recordings), ScoreCalibration.fit(examples))
 
 
-def _camera_links(recordings: Sequence[LabelledTracks]) -> dict[Key, CameraLink]:
+def _pooled_links(recordings: Sequence[LabelledTracks]) -> dict[Key, CameraLink]:
     """The passages of all recordings, each put on the clocks of busier ones, and at last on the median clocks."""
-    camera_links: dict[Key, CameraLink] = {}
+    links: dict[Key, CameraLink] = {}
     clocks = []
     for recording in sorted(recordings, key=lambda recording: -recording.links):
         passages = recording.passages
         shared = {
-            key: camera_links[key]
-            for key, pairs in passages.items()
-            if len(pairs) and key in camera_links and len(camera_links[key].gaps)
+            key: links[key] for key, pairs in passages.items() if len(pairs) and key in links and len(links[key].gaps)
         }
         ahead = align_clocks(
             shared, passages, {key: np.full(len(passages[key]), _SURE) for key in shared}, recording.reach
         )
         for (a, b), pairs in passages.items():
-            camera_link = _from_elsewhere(pairs).shifted(ahead[a] - ahead[b])
-            camera_links[a, b] = (
-                camera_links[a, b].joined(camera_link).thinned() if (a, b) in camera_links else camera_link
-            )
+            link = _from_elsewhere(pairs).shifted(ahead[a] - ahead[b])
+            links[a, b] = links[a, b].joined(link).thinned() if (a, b) in links else link
         clocks.append({name: ahead[name] - np.median(list(ahead.values())) for name in recording.cameras})
     usual = pd.DataFrame(clocks).median()
-    busy = {
-        key: camera_link for key, camera_link in camera_links.items() if camera_link.vehicles.sum() >= _LEAST_PASSAGES
-    }
-    return {(a, b): camera_link.shifted(usual[b] - usual[a]) for (a, b), camera_link in busy.items()}
+    busy = {key: link for key, link in links.items() if link.vehicles.sum() >= _LEAST_PASSAGES}
+    return {(a, b): link.shifted(usual[b] - usual[a]) for (a, b), link in busy.items()}
 
 
 def _from_elsewhere(pairs: Pairs) -> CameraLink:
-    camera_link = CameraLink.of(pairs, np.ones(len(pairs)))
-    return replace(camera_link, tracks=np.full_like(camera_link.tracks, -1))
+    link = CameraLink.of(pairs, np.ones(len(pairs)))
+    return replace(link, tracks=np.full_like(link.tracks, -1))
 
 
 def _fewer_tracks(pairs: Pairs) -> int:

@@ -70,9 +70,13 @@ def view_quality(view: View) -> np.ndarray:
         return np.zeros(0)
     side = np.sqrt(boxes.xywh[:, 2:].prod(axis=1))
     size = np.minimum(side / max(np.median(side), 1e-9), 1.5)
-    whole = np.where(edge_distance(boxes.xywh, view.frame_size) < _AT_EDGE, 0.4, 1)
-    quality = size * whole * (1 - 0.7 * _hidden_share(boxes.xywh, boxes.frame))
+    quality = size * np.where(cut_off(view), 0.4, 1) * (1 - 0.7 * _hidden_share(boxes.xywh, boxes.frame))
     return quality if boxes.filled is None else quality * ~boxes.filled
+
+
+def cut_off(view: View) -> np.ndarray:
+    """(N,) which boxes touch the frame's edge."""
+    return edge_distance(view.boxes.xywh, view.frame_size) < _AT_EDGE
 
 
 def _hidden_share(xywh: np.ndarray, frame: np.ndarray) -> np.ndarray:
