@@ -85,7 +85,14 @@ def test_corrections_reach_the_tracks_the_exports_and_the_report(tracks, tmp_pat
         assert vehicles(mcmot.read_boxes(out)) == AFTER
     journeys = pd.read_csv(str(mcmot.export(tracks.folder, format="journeys", out=tmp_path / "journeys.csv")))
     assert (journeys["id"].nunique(), len(journeys)) == (4, 5)
-    assert b"4 of the 4 in applied-corrections.csv" in mcmot.report(tracks.folder).read_bytes() != before
+    assert b"4 of the 4 in applied-corrections.csv" in (tracks.folder / "report.html").read_bytes() != before
+
+
+def test_tracking_again_renews_the_report(tracks, tmp_path):
+    report = mcmot.report(tracks)
+    assert b"depot" not in report.read_bytes()
+    track(tmp_path, boxes().replace({"camera": {"south": "depot"}}), "other store")
+    assert b"depot" in report.read_bytes()
 
 
 def test_the_video_shows_the_corrected_tracks(tracks, tmp_path):

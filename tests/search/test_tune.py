@@ -327,6 +327,18 @@ def test_ignored_regions_count_as_in_evaluate_and_the_labels_clean_no_reported_r
     assert found.points().mota.min() > 0.9
 
 
+def test_only_the_frames_that_a_cvat_task_holds_are_tuned_on(ray, tmp_path):
+    boxes = pd.DataFrame({"frame": range(1, 61), "embedding": [[1, 0]] * 60}).assign(x=10, y=10, w=20, h=20)
+    mcmot.import_boxes(boxes, store=tmp_path / "store", frame_size=(640, 360))
+    task = "<start_frame>0</start_frame><stop_frame>40</stop_frame><frame_filter>step=2</frame_filter>"
+    track = "".join(f'<box frame="{frame}" xtl="10" ytl="10" xbr="30" ybr="30"/>' for frame in range(0, 41, 2))
+    labels = tmp_path / "task.xml"
+    labels.write_text(f'<annotations><meta><task>{task}</task></meta><track id="0">{track}</track></annotations>')
+    found = tune(tmp_path, "per_camera: {threshold: [0.6, 0.7]}", labels=labels)
+    held_out = found.summary["scores"]["held_out"]["overall"]
+    assert (held_out["mota"], held_out["boxes"], found.points().mota.min()) == (1, 21, 1)
+
+
 def test_more_workers_than_cores_do_not_start_more_processes(folder, monkeypatch):
     def refuse(address, cpus):
         raise McmotError(f"{cpus} cores")
