@@ -17,3 +17,7 @@ class Section(BaseModel):
         if isinstance(value, bool) and bool not in (kind, *get_args(kind)):
             raise ValueError("this setting is not a yes or a no")
         return value
+
+    def __hash__(self) -> int:
+        """Equal settings hash alike, so that they can be keys. Mappings cannot be hashed, and are left out."""
+        return hash(tuple(value for _, value in self if not isinstance(value, dict)))
