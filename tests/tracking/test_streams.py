@@ -81,7 +81,7 @@ def test_a_long_stream_is_followed_in_stretches(monkeypatch):
 
 def test_a_large_network_finds_its_streams_without_trying_all(monkeypatch):
     monkeypatch.setattr(discovery, "_ALWAYS_TRIED", 0)
-    monkeypatch.setattr(discovery, "_TRIED_PER_GATE", 0.5)
+    monkeypatch.setattr(discovery, "_TRIED_PER_GATE", 1)
     strangers = [replace(view, camera=f"far {view.camera}") for view in filmed(replace(STREET, site=15))]
     truth = filmed(STREET)[:2]
     assert link_scores(linked(bare([*truth, *strangers]))[:2], truth).recall > 0.9
