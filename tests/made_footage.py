@@ -57,3 +57,30 @@ def write_images(folder, names):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(cv2.imencode((folder / name).suffix.lower(), picture(number))[1].tobytes())
     return folder
+
+
+def street(size=(160, 96), seed=0):
+    """An empty scene with detail everywhere, as floats."""
+    blotches = np.random.default_rng(seed).uniform(30, 220, (size[1] // 6, size[0] // 6))
+    return cv2.resize(blotches, size, interpolation=cv2.INTER_CUBIC)
+
+
+def filmed(scene, chance, noise=3, boxes=()):
+    """One BGR frame of a scene, with a bright block for each x, y, w, h, and a sensor's noise."""
+    scene = scene.copy()
+    for x, y, w, h in np.asarray(boxes, int).reshape(-1, 4):
+        scene[y : y + h, max(x, 0) : max(x + w, 0)] = 250
+    grey = (scene + noise * chance.standard_normal(scene.shape, np.float32)).clip(0, 255).astype(np.uint8)
+    return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
+
+
+def write_frames(path, frames, rate=1, **options):
+    """An H.264 video of these BGR frames."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    options = {"preset": "veryfast", "threads": "1", **options}
+    with av.open(path, "w") as video:
+        stream = video.add_stream("libx264", rate, options, width=frames[0].shape[1], height=frames[0].shape[0])
+        for frame in frames:
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="bgr24")))
+        video.mux(stream.encode())
+    return path

@@ -42,3 +42,44 @@ def test_a_table_that_does_not_fit_is_refused(tmp_path, change, options, message
     with pytest.raises(mcmot.McmotError, match=message):
         mcmot.import_boxes(TABLE.assign(**change), store=tmp_path / "s", frame_size=(99, 50), **options)
     assert not (tmp_path / "s").exists()
+
+
+NIGHT = ["2026-10-25T02:59:50", "2026-10-25T02:00:00", "2026-10-25T02:00:10"]
+MORNING = ["2026-03-02T08:00:00", "2026-03-02T08:00:10", "2026-03-02T08:00:20"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "last"),
+    [
+        ({}, {"start": "2026-03-02T08:00", "timezone": "Europe/Berlin"}, "2026-03-02T08:00:20+01:00"),
+        ({"time": pd.to_datetime(MORNING)}, {}, "2026-03-02T08:00:20"),
+        ({"time": pd.to_datetime(MORNING).tz_localize("Asia/Kolkata")}, {}, "2026-03-02T08:00:20+05:30"),
+        ({"time": [f"{time}-05:00" for time in MORNING]}, {}, "2026-03-02T08:00:20-05:00"),
+        ({"time": [1772438400, 1772438410, 1772438420]}, {"timezone": "+01:00"}, "2026-03-02T09:00:20+01:00"),
+        ({"time": [0, 10, 20], "clock": MORNING}, {}, "2026-03-02T08:00:20"),
+        ({"time": NIGHT}, {"timezone": "Europe/Berlin"}, "2026-10-25T02:00:10+01:00"),
+    ],
+)
+def test_the_clock_comes_from_start_or_from_the_tables_dates(tmp_path, columns, options, last):
+    table = TABLE.assign(camera="a", **columns)
+    frames = mcmot.import_boxes(table, store=tmp_path, frame_size=(99, 50), **options).read("r")[0].frames
+    assert frames.time.tolist() == list(range(21))
+    assert frames.local_clock("r", frames.time).iso()[-1] == last
+
+
+def test_tracks_have_the_clock_beside_recordings_that_have_none_and_can_be_imported_again(tmp_path):
+    car = pd.DataFrame(
+        {"camera": "a", "frame": range(1, 6), "x": 5, "y": 5, "w": 30, "h": 20, "embedding": [[1.0, 0]] * 5}
+    )
+    options = {"store": tmp_path / "store", "frame_size": (99, 50)}
+    mcmot.import_boxes(car, recording="a", **options)
+    mcmot.import_boxes(car, recording="b", start="2026-03-02T08:00", timezone="Europe/Berlin", **options)
+    tracks = mcmot.track(tmp_path / "store", out=tmp_path / "tracks", method="buffer")
+    table = pd.read_parquet(tmp_path / "tracks" / "tracks.parquet")
+    assert table.clock.isna().tolist() == [True] * 5 + [False] * 5
+    assert table.clock.iloc[-1].isoformat() == "2026-03-02T08:00:04+01:00"
+    mcmot.export(tracks, format="csv", out=tmp_path / "t.csv")
+    assert pd.read_csv(tmp_path / "t.csv").clock.iloc[-1] == "2026-03-02T08:00:04.000+01:00"
+    again = mcmot.import_boxes(table[5:], store=tmp_path / "again", frame_size=(99, 50)).read("b")[0].frames
+    assert again.local_clock("b", again.time).iso()[0] == "2026-03-02T08:00:00+01:00"
+    assert mcmot.evaluate(tmp_path / "t.csv", labels=table).overall.idf1 == 1

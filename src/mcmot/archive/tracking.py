@@ -72,7 +72,8 @@ def track_features(
         gaps=len(features.problems),
     )
     with closing(fresh), closing(_in_order(plan, fresh, folder)) as recordings:
-        return write_corrected(folder, origin, settings, recordings, corrections)
+        timezones = {source.timezone for source in features.sources if source.dated}
+        return write_corrected(folder, origin, settings, recordings, corrections, timezones)
 
 
 def _spare_tuned_models(folder: Location, settings: Config) -> None:

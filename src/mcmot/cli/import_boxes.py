@@ -20,6 +20,8 @@ def command(
     features: options.Features = None,
     recording: Annotated[str | None, Option(metavar="NAME", help="The recording of rows that name none.")] = None,
     camera: Annotated[str | None, Option(metavar="NAME", help="The camera of rows that name none.")] = None,
+    start: options.Start = None,
+    timezone: options.Timezone = None,
 ) -> None:
     """Put boxes that have no pixels into a store."""
     size = re.fullmatch(r"\s*([0-9]+)\s*[x\u00d7,]\s*([0-9]+)\s*", frame_size.lower())
@@ -36,6 +38,8 @@ def command(
         features=features,
         recording=recording,
         camera=camera,
+        start=start,
+        timezone=timezone,
     )
     print(
         f"Feature set `{imported.name}` in {imported.store.folder}: "

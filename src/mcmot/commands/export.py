@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -115,7 +116,10 @@ def _cvat(request: Request) -> Files:
 
 def _csv(request: Request) -> pa.Table:
     boxes = request.boxes
-    return replace(boxes, xywh=boxes.xywh.round(3), embedding=None).to_arrow()
+    table = replace(boxes, xywh=boxes.xywh.round(3), embedding=None).to_arrow()
+    if request.frames is None or boxes.time is None or np.isnan(request.frames.clock).all():
+        return table
+    return table.append_column("clock", pa.array(request.frames.local_clock(boxes.recording, boxes.time).iso(True)))
 
 
 def _counted(name: str, needs: str | None = None) -> Callable[[answers.Survey], pd.DataFrame]:

@@ -1,15 +1,18 @@
 """`mcmot import`."""
 
 import logging
+from datetime import datetime
 
 import numpy as np
 
 from mcmot.errors import McmotError
+from mcmot.footage.local_time import ClockOptions
 from mcmot.formats import Table, read_boxes
 from mcmot.io.digests import digest
 from mcmot.io.locations import Place
 from mcmot.store import FeatureSet, open_features
 from mcmot.store.folder import Store
+from mcmot.store.imported_clock import with_frame_clocks, with_placed_clock
 from mcmot.store.importing import import_views
 from mcmot.store.manifest import Recipe, choose_name, read_manifests
 from mcmot.tables.boxes import Boxes
@@ -32,19 +35,28 @@ def import_boxes(
     features: str | None = None,
     recording: str | None = None,
     camera: str | None = None,
+    start: str | datetime | None = None,
+    timezone: str | None = None,
 ) -> FeatureSet:
     """Put boxes that have no pixels, with or without embeddings, into a store.
 
     Frames 1, 1 + `every`, ... up to `frames` (by default the recording's last box) count as looked at. `embedder`
     names the model behind the table's embeddings; without it, all embeddings of one length count as one model's.
+    The clock comes from `start`, or from dates in the table's `time` or `clock`; `timezone` places local times.
     """
     if not (1e-6 < source_fps < np.inf and every >= 1 and (frames is None or frames >= 1)):
         raise McmotError("--source-fps, --every and --frames must be above 0.")
     if fault := frame_size_fault(*frame_size):
         raise McmotError(f"Cannot import the table: {fault}. Check --frame-size.")
-    target = Store.at(store)
+    target, clock = Store.at(store), ClockOptions.of(start, timezone)
     boxes = read_boxes(table, frame_size=frame_size, recording=recording, camera=camera)
+    boxes = with_placed_clock(boxes, clock)
     views = table_views(boxes, frame_size, source_fps=source_fps, every=every, frames=frames)
+    views = with_frame_clocks(views, clock)
+    if boxes.clock is not None or clock.start is not None:
+        first = views[0].frames
+        began = first.local_clock(views[0].recording, first.time[:1]).iso()[0]
+        log.info(f"Clock: from {'--start' if clock.start else 'the table'}; {views[0].recording} begins at {began}.")
     identity = embedder_identity(boxes, embedder)
     recipe = Recipe(digest("imported", identity, float(source_fps), every), identity)
     name = choose_name(read_manifests(target, "manifests"), recipe, features, identity or "imported")

@@ -16,11 +16,12 @@ from mcmot.commands.import_boxes import embedder_identity, table_views
 from mcmot.config import Config, load_config
 from mcmot.config.fit import check_fit
 from mcmot.errors import McmotError
+from mcmot.footage.local_time import ClockOptions
 from mcmot.formats.box_table import checked_boxes, dataframe_cells
-from mcmot.formats.cells import Cells
 from mcmot.formats.detectors import results_table
 from mcmot.formats.naming import Setting, named
 from mcmot.io.locations import Location, Place
+from mcmot.store.imported_clock import with_placed_clock
 from mcmot.tables.boxes import Boxes, unit_length
 from mcmot.tables.limits import frame_size_fault
 from mcmot.tracking.pipeline import track_recording
@@ -75,11 +76,9 @@ def _checked_size(frame_size: tuple[int, int]) -> tuple[int, int]:
 
 def _read(table: pd.DataFrame, settings: Config) -> Boxes:
     """A config that names one camera gives its name to rows that have none."""
-    cells = dataframe_cells(table, ignoring=("id", "filled", "link_probability"))
+    cells = dataframe_cells(table, ignoring=("clock", "id", "filled", "link_probability"))
     if "x" not in cells or "y" not in cells:
         raise McmotError("The DataFrame needs the columns x, y, w and h, or x1, y1, x2 and y2, in pixels.")
-    if cells.filled("time"):
-        cells = cells.with_column("time", pa.array(_seconds(cells)))
     if "frame" in cells:
         frame = cells.whole_numbers("frame")
         cells = cells.with_column("frame", pa.array(frame + (frame.min() == 0)))
@@ -89,15 +88,8 @@ def _read(table: pd.DataFrame, settings: Config) -> Boxes:
         raise McmotError("The DataFrame needs a column `frame` or `time`.")
     camera = next(iter(settings.cameras)) if len(settings.cameras) == 1 else None
     boxes = named(checked_boxes(cells, "boxes"), _UNNAMED, {_UNNAMED}, Setting(camera=camera))
+    boxes = with_placed_clock(boxes, ClockOptions())
     return boxes if boxes.embedding is None else replace(boxes, embedding=unit_length(boxes.embedding))
-
-
-def _seconds(cells: Cells) -> np.ndarray:
-    """Datetimes count from the earliest of their recording."""
-    if (moments := cells.moments("time")) is None:
-        return cells.numbers("time")
-    recording = cells.names("recording").codes if cells.filled("recording") else np.zeros(len(cells))
-    return (moments - moments.groupby(recording).transform("min")).dt.total_seconds().to_numpy()
 
 
 def _on_sampled_frames(boxes: Boxes, fps: float) -> Boxes:

@@ -56,13 +56,13 @@ def dead_frames(view: View, signs: np.ndarray) -> np.ndarray:
     dead = (flat >= _BLACK_FLAT) & (level <= _BLACK_LEVEL) & (np.diff(view.starts) == 0)
     for begin, end in _runs(flat >= CARD_FLAT):
         dead[begin:end] |= _is_card(signs, begin, end)
-    for most_motion in (_CLOCK_MOTION, 0):
-        for begin, end in _still_runs(noise, (motion > most_motion) | np.isnan(flat)):
-            lasts = seconds[end] - seconds[begin]
-            if lasts >= _FROZEN_SECONDS and not dead[begin:end].all():
-                is_surely = most_motion == 0 and _is_frozen_without_noise(view, signs, begin, end, lasts)
-                dead[begin:end] |= is_surely or _noise_stops(noise, begin, end)
-    return dead
+    for begin, end in _still_runs(noise, (motion > _CLOCK_MOTION) | np.isnan(flat)):
+        if seconds[end] - seconds[begin] >= _FROZEN_SECONDS:
+            dead[begin:end] |= _noise_stops(noise, begin, end) or _strands_vehicles(view, begin, end)
+    for begin, end in _still_runs(noise, (motion > 0) | np.isnan(flat)):
+        if seconds[end] - seconds[begin] >= _SURELY_FROZEN_SECONDS and (noise[begin:end] > 0).mean() < 0.02:
+            dead[begin:end] = True
+    return dead | (seconds[-1] >= _FROZEN_SECONDS and _shows_one_picture(view, signs))
 
 
 def _runs(mask: np.ndarray) -> list[list[int]]:
@@ -74,7 +74,9 @@ def _still_runs(noise: np.ndarray, moves: np.ndarray) -> Iterator[tuple[int, int
     repeats = np.flatnonzero((noise <= _REPEAT_NOISE) & ~moves)
     breaks = (np.diff(repeats) > _PULSE_FRAMES + 1) | (np.diff(np.cumsum(moves)[repeats]) > 0)
     for first, after in pairwise([0, *(np.flatnonzero(breaks) + 1), len(repeats)] if len(repeats) else []):
-        yield int(repeats[first]), int(repeats[after - 1]) + 1
+        begin, end = int(repeats[first]), int(repeats[after - 1]) + 1
+        before, behind = moves[:begin][::-1][: _PULSE_FRAMES + 1], moves[end:][: _PULSE_FRAMES + 1]
+        yield begin - (int(before.argmax()) if before.any() else 0), end + (int(behind.argmax()) if behind.any() else 0)
 
 
 def _is_card(signs: np.ndarray, begin: int, end: int) -> bool:
@@ -93,19 +95,24 @@ def _noise_stops(noise: np.ndarray, begin: int, end: int) -> bool:
     return len(around) > 1 and bool(np.quantile(around, 0.25) >= _LIVE_NOISE)
 
 
-def _is_frozen_without_noise(view: View, signs: np.ndarray, begin: int, end: int, seconds: float) -> bool:
-    """For a stretch in which nothing at all moves, from a camera whose live pictures may be as clean."""
+def _strands_vehicles(view: View, begin: int, end: int) -> bool:
+    """Vehicles that stop dead from speed, stay, and are gone in the next live frame were never waiting."""
     held = _sure_boxes(view, begin)
-    if _are_gone(held, _sure_boxes(view, end - 1)).sum() > len(held) / 2:
+    sides = [_sure_boxes(view, row) for row in (begin - 2, end) if 0 <= row < len(view.frames)]
+    stayed = ~_are_gone(held, _sure_boxes(view, end - 1))
+    stranded = np.logical_and.reduce([stayed, *(_are_gone(held, side) for side in sides)]).sum()
+    return bool(sides) and view.period <= _MAX_STEP_SECONDS and stranded >= max(_STRANDED_VEHICLES, len(held) / 4)
+
+
+def _shows_one_picture(view: View, signs: np.ndarray) -> bool:
+    """Whether all a camera's frames are one placeholder, or one picture of traffic. An empty road may well be live."""
+    noise, motion, flat, _ = signs.T
+    if (motion > 0).any() or (noise <= _REPEAT_NOISE).mean() < 0.7:
         return False
-    if seconds >= _SURELY_FROZEN_SECONDS and (signs[begin:end, 0] > 0).mean() < 0.02:
-        return True
-    if begin <= 1 + _PULSE_FRAMES and end >= len(signs) - _PULSE_FRAMES:  # The camera shows nothing else.
-        return not (signs[:, 1] > 0).any() and bool(len(held) or signs[begin, 2] >= CARD_FLAT)
-    # Vehicles that stop dead from speed and are gone in the next live frame were never waiting.
-    sides = [_sure_boxes(view, row) for row in (begin - 2, end) if 0 <= row < len(signs)]
-    stranded = np.logical_and.reduce([_are_gone(held, side) for side in sides])
-    return view.period <= _MAX_STEP_SECONDS and stranded.sum() >= max(_STRANDED_VEHICLES, len(held) / 4)
+    held = _sure_boxes(view, 0)
+    if _are_gone(held, _sure_boxes(view, len(signs) - 1)).sum() > len(held) / 2:
+        return False
+    return len(held) >= _STRANDED_VEHICLES or bool(flat[0] >= CARD_FLAT)
 
 
 def _sure_boxes(view: View, row: int) -> Boxes:

@@ -17,6 +17,7 @@ from mcmot.footage.named_clips import with_named_times
 from mcmot.footage.timeline import snapshot_clips
 from mcmot.formats.box_table import ALIASES
 from mcmot.formats.cells import Cells
+from mcmot.formats.clock_cells import UNIX_SECONDS
 from mcmot.formats.delimited import read_text_table
 from mcmot.io.locations import Location
 
@@ -25,7 +26,6 @@ log = logging.getLogger(__name__)
 FROM_MANIFEST = "the manifest"
 _COLUMNS = ("recording", "camera", "path", "start")
 _ALIASES = {**{alias: name for alias, name in ALIASES.items() if name in _COLUMNS}, "start_time": "start"}
-_UNIX_SECONDS = (1e9, 1e10)  # from 2001 to 2286
 _CLOCK = re.compile(r"([0-9]+):([0-5][0-9]):([0-5][0-9](?:[.,][0-9]+)?)")
 _SPREADSHEET_DATE = re.compile(r"[45][0-9]{4}(?:[.,]([0-9]+))?")
 _SECONDS = re.compile(r"[0-9]+(?:[.,][0-9]+)?")
@@ -137,9 +137,9 @@ def _parse_start(text: str, clock: ClockOptions, where: str) -> tuple[Moment, st
     """A ValueError refuses also what could be read two ways: 1,234, and dates or times in bare digits like 080000."""
     if _SECONDS.fullmatch(text):
         seconds = float(text.replace(",", "."))
-        if seconds >= _UNIX_SECONDS[1] or re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}|0[0-9]{3,}", text):
+        if seconds >= UNIX_SECONDS[1] or re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}|0[0-9]{3,}", text):
             raise ValueError(text)
-        if seconds >= _UNIX_SECONDS[0]:
+        if seconds >= UNIX_SECONDS[0]:
             return clock.moment(seconds, "UTC", where), "a date with a time zone"
         return Moment(seconds, ""), "in seconds"
     if time := _CLOCK.fullmatch(text):

@@ -11,6 +11,7 @@ from mcmot.footage.shift import background, shifts_from, small_size
 
 # A store keeps this much of the empty scene: enough to align by, too little to show a face or a number plate.
 _BACKGROUND_SIDE, _JPEG_QUALITY = 160, 85
+_BUSY_SHARE, _BESIDE = 0.25, 4
 
 
 class PictureLog(NamedTuple):
@@ -25,15 +26,29 @@ class PictureLog(NamedTuple):
         return PictureLog(np.full((frames, len(SIGNS)), np.nan), np.full((frames, 2), np.nan), b"")
 
 
-def log_pictures(small: Sequence[np.ndarray], sizes: np.ndarray) -> PictureLog:
-    """From consecutive frames' `small_grey` copies, and the (F, 2) sizes of the frames themselves."""
+def log_pictures(small: Sequence[np.ndarray], sizes: np.ndarray, xywh: np.ndarray | None = None) -> PictureLog:
+    """From consecutive frames' `small_grey` copies, the (F, 2) sizes of the frames, and all their boxes."""
     if not small:
         return PictureLog.unknown(0)
     signs = np.array([signs_of_life(one, before) for one, before in zip(small, [None, *small], strict=False)])
-    scene = background([one for one, own in zip(small, signs, strict=True) if own[2] < CARD_FLAT] or small)
-    shift = shifts_from(scene, small) * sizes / scene.shape[::-1]
+    busy = None if xywh is None else _busy(xywh * np.tile(small[0].shape[::-1] / sizes[0], 2), small)
+    scene = background([one for one, own in zip(small, signs, strict=True) if own[2] < CARD_FLAT] or small, busy)
+    shift = shifts_from(scene, small, busy) * sizes / scene.shape[::-1]
     kept = cv2.resize(scene, small_size(scene.shape[::-1], _BACKGROUND_SIDE), interpolation=cv2.INTER_AREA)
     return PictureLog(signs, shift, cv2.imencode(".jpg", kept, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes())
+
+
+def _busy(xywh: np.ndarray, small: Sequence[np.ndarray]) -> np.ndarray:
+    """Which of the small pictures' pixels are often on or beside a vehicle."""
+    limit = small[0].shape[::-1]
+    (left, top), (right, bottom) = (
+        corner.round().clip(0, limit).astype(int).T
+        for corner in (xywh[:, :2] - _BESIDE, xywh[:, :2] + xywh[:, 2:] + _BESIDE)
+    )
+    edges = np.zeros(np.add(small[0].shape, 1))
+    for rows, columns, sign in ((top, left, 1), (top, right, -1), (bottom, left, -1), (bottom, right, 1)):
+        np.add.at(edges, (rows, columns), sign)
+    return edges.cumsum(axis=0).cumsum(axis=1)[:-1, :-1] > _BUSY_SHARE * len(small)
 
 
 def camera_shifts(logs: Sequence[PictureLog], sizes: Sequence[np.ndarray]) -> np.ndarray:

@@ -13,7 +13,7 @@ _WINDOW, _LEVELS = 13, 2
 # Moves this near each other agree, and this share of the corners must. The second is for a camera that also rolls.
 _MAJORITIES = ((0.5, 0.2), (2.0, 0.4))
 _MIN_VOTES, _STILL = 6, 0.2
-_MIN_CORNER = 3e-4
+_MIN_CORNER, _ENOUGH_CORNERS = 3e-4, 30
 _MAX_MISMATCH_LEVELS, _UNMOVED_SHARE = 24, 0.6
 _BACKGROUND_PICTURES = 7
 
@@ -42,10 +42,13 @@ def estimate_shift(reference: np.ndarray, picture: np.ndarray) -> np.ndarray:
 
 
 class Landmarks:
-    """The corners of a small grey picture. Each is sought in another picture, and votes for a shift."""
+    """The corners of a small grey picture. Each is sought in another picture, and votes for a shift.
 
-    def __init__(self, picture: np.ndarray) -> None:
-        self.picture = picture
+    None is taken where the mask `busy` says that vehicles pass, unless too few would be left.
+    """
+
+    def __init__(self, picture: np.ndarray, busy: np.ndarray | None = None) -> None:
+        self.picture, self._busy = picture, busy
 
     def shift_of(self, picture: np.ndarray) -> np.ndarray:
         """(2,) in the small pictures' pixels, or NaN."""
@@ -55,7 +58,7 @@ class Landmarks:
             contrast = _local_contrast(picture)
             shift = self._vote(contrast, np.zeros(2))
             if np.isnan(shift[0]):  # It may have moved further than a corner is sought.
-                far, _ = cv2.phaseCorrelate(np.float32(self._contrast) - 128, np.float32(contrast) - 128)
+                far, _ = cv2.phaseCorrelate(self._scene_contrast, contrast.astype(np.float32) - 128)
                 shift = self._vote(contrast, np.array(far))
             return np.zeros(2) if np.hypot(*shift) < _STILL else shift
         return np.full(2, np.nan)
@@ -65,13 +68,28 @@ class Landmarks:
         return _local_contrast(self.picture)
 
     @cached_property
+    def _scene_contrast(self) -> np.ndarray:
+        """Around zero, and zero away from the corners."""
+        near = np.zeros_like(self.picture)
+        near[tuple(self._corners.astype(int).T[::-1])] = 1
+        return (self._contrast.astype(np.float32) - 128) * cv2.dilate(near, np.ones((_WINDOW, _WINDOW), np.uint8))
+
+    @cached_property
     def _corners(self) -> np.ndarray:
         """(N, 2) the strongest corner of each cell that has one."""
+        strength = cv2.cornerMinEigenVal(self._contrast, 7)
+        if self._busy is not None and self._busy.shape == strength.shape:
+            quiet = self._strongest(np.where(self._busy, 0, strength))
+            if len(quiet) >= _ENOUGH_CORNERS:
+                return quiet
+        return self._strongest(strength)
+
+    def _strongest(self, strength: np.ndarray) -> np.ndarray:
         margin, (columns, rows) = _WINDOW // 2, _GRID
         height, width = (np.array(self.picture.shape) - 2 * margin) // (rows, columns)
         if min(height, width) < 1:
             return np.zeros((0, 2), np.float32)
-        strength = cv2.cornerMinEigenVal(self._contrast, 7)[margin:, margin:][: rows * height, : columns * width]
+        strength = strength[margin:, margin:][: rows * height, : columns * width]
         cells = strength.reshape(rows, height, columns, width).swapaxes(1, 2).reshape(rows * columns, -1)
         (row, column), (y, x) = np.divmod(np.arange(len(cells)), columns), np.divmod(cells.argmax(axis=1), width)
         corners = np.column_stack([column * width + x, row * height + y]) + margin
@@ -109,15 +127,23 @@ class Landmarks:
             criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03),
             flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         )
-        moves = (found - self._corners)[(is_found.ravel() > 0) & (error.ravel() < _MAX_MISMATCH_LEVELS)].astype(
-            np.float64
-        )
+        matched = (is_found.ravel() > 0) & (error.ravel() < _MAX_MISMATCH_LEVELS)
+        corners, moves = self._corners[matched], (found - self._corners)[matched].astype(np.float64)
         apart = np.hypot(*(moves[:, None] - moves).T)
         for distance, share in _MAJORITIES:
-            votes = (apart < distance).sum(axis=1)
-            if votes.max(initial=0) >= max(_MIN_VOTES, share * len(self._corners)):
-                return np.median(moves[apart[votes.argmax()] < distance], axis=0)
+            groups = apart < distance
+            groups = groups[groups.sum(axis=1) >= max(_MIN_VOTES, share * len(self._corners))]
+            if len(groups):
+                return np.median(moves[groups[_weights(groups, corners).argmax()]], axis=0)
         return np.full(2, np.nan)
+
+
+def _weights(groups: np.ndarray, corners: np.ndarray) -> np.ndarray:
+    """By size and by spread: a queue that creeps as one may have more corners than the scene, but keeps to its road."""
+    votes = groups.sum(axis=1)
+    x, y = corners.T.astype(np.float64)
+    mean_x, mean_y, xx, yy, xy = np.stack([x, y, x * x, y * y, x * y]) @ groups.T / votes
+    return votes * ((xx - mean_x**2) * (yy - mean_y**2) - (xy - mean_x * mean_y) ** 2)
 
 
 def _local_contrast(picture: np.ndarray) -> np.ndarray:
@@ -127,20 +153,22 @@ def _local_contrast(picture: np.ndarray) -> np.ndarray:
     return np.clip(detail / spread * 40 + 128, 0, 255).astype(np.uint8)
 
 
-def shifts_from(anchor: np.ndarray, pictures: Sequence[np.ndarray]) -> np.ndarray:
+def shifts_from(anchor: np.ndarray, pictures: Sequence[np.ndarray], busy: np.ndarray | None = None) -> np.ndarray:
     """(N, 2) each small picture's shift from the anchor, or NaN.
 
     Pictures are compared with the anchor itself, so errors do not add up. Those that it does not match, as after dusk,
     are placed from a neighbour. A view that matches nothing before it is taken to begin where the last one ended.
     """
-    landmarks, rows = Landmarks(anchor), range(len(pictures))
+    landmarks, rows = Landmarks(anchor, busy), range(len(pictures))
     shifts = np.array([landmarks.shift_of(picture) for picture in pictures]).reshape(-1, 2)
     for order, may_begin in ((rows, False), (rows[::-1], False), (rows, True)):
-        _place_from_neighbours(shifts, pictures, order, may_begin)
+        _place_from_neighbours(shifts, pictures, busy, order, may_begin)
     return shifts
 
 
-def _place_from_neighbours(shifts: np.ndarray, pictures: Sequence[np.ndarray], order: range, may_begin: bool) -> None:
+def _place_from_neighbours(
+    shifts: np.ndarray, pictures: Sequence[np.ndarray], busy: np.ndarray | None, order: range, may_begin: bool
+) -> None:
     """Fill NaN in place. A stand-in for the anchor serves for as long as it matches."""
     stand_in: tuple[Landmarks, np.ndarray] | None = None
     last = None
@@ -148,7 +176,7 @@ def _place_from_neighbours(shifts: np.ndarray, pictures: Sequence[np.ndarray], o
         if np.isnan(shifts[n, 0]):
             offset = np.zeros(2) if last is None else shifts[last]
             neighbour = before if may_begin else last
-            spare = None if neighbour is None else (Landmarks(pictures[neighbour]), offset)
+            spare = None if neighbour is None else (Landmarks(pictures[neighbour], busy), offset)
             for candidate in filter(None, (stand_in, spare)):
                 shifts[n] = candidate[0].shift_of(pictures[n]) + candidate[1]
                 if not np.isnan(shifts[n, 0]):
@@ -158,10 +186,10 @@ def _place_from_neighbours(shifts: np.ndarray, pictures: Sequence[np.ndarray], o
             last = n
 
 
-def background(pictures: Sequence[np.ndarray]) -> np.ndarray:
+def background(pictures: Sequence[np.ndarray], busy: np.ndarray | None = None) -> np.ndarray:
     """The scene without its traffic: the median of a few of the small pictures, laid over the middle one."""
     spread = [pictures[n] for n in np.unique(np.linspace(0, len(pictures) - 1, _BACKGROUND_PICTURES).astype(int))]
-    middle = Landmarks(spread[len(spread) // 2])
+    middle = Landmarks(spread[len(spread) // 2], busy)
     aligned = [
         cv2.warpAffine(one, np.column_stack([np.eye(2), -shift]), one.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
         for one in spread

@@ -9,7 +9,7 @@ _BREAK_STEPS = 2.5
 _NEARBY_BREAKS = 6
 _BRIEF_PACKETS = 8
 # A lone first or last packet this far from the rest, in seconds and in usual steps, is not believed.
-_LONE_SECONDS, _LONE_STEPS = 60, 100
+_LONE_SECONDS, _LONE_STEPS = 10, 100
 # No codec shows a frame more packets than this before or after it is decoded.
 _REORDER_PACKETS = 34
 

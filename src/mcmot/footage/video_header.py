@@ -38,8 +38,9 @@ def read_header(file: Location) -> VideoHeader:
         shape = float(stream.sample_aspect_ratio or 1)
         is_squeezed = abs(shape - 1) > _SQUARE_TOLERANCE and 1 / _MAX_PIXEL_SHAPE <= shape <= _MAX_PIXEL_SHAPE
         aspect = shape * codec.width / codec.height if is_squeezed else 0.0
-        is_raw = bool(container.format.flags & av.format.Flags.no_timestamps.value)
-        declares_rate = bool(codec.framerate) and container.format.name not in _RATELESS_FORMATS
+        is_jpegs = container.format.name in _RATELESS_FORMATS
+        is_raw = is_jpegs or bool(container.format.flags & av.format.Flags.no_timestamps.value)
+        declares_rate = bool(codec.framerate) and not is_jpegs
         head = list(
             islice(dropwhile(lambda packet: not packet.is_keyframe, packets(container, stream)), _FIRST_PACKETS)
         )

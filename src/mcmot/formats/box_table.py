@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from mcmot.errors import McmotError
 from mcmot.formats.cells import Cells, plain_headers
+from mcmot.formats.clock_cells import time_columns
 from mcmot.formats.naming import Names, Role
 from mcmot.formats.scope import Scope
 from mcmot.tables.boxes import Boxes
@@ -92,13 +93,13 @@ def checked_boxes(cells: Cells, role: Role) -> Boxes:
         camera=camera,
         frame=_frames(cells),
         xywh=_places(cells),
-        time=cells.numbers("time") if cells.filled("time") else None,
         score=_scores(cells, camera, role) if cells.filled("score") else None,
         label=cells.names("label", optional=True) if cells.filled("label") else None,
         id=_ids(cells, role),
         embedding=cells.vectors("embedding") if cells.filled("embedding") else None,
         filled=_flags(cells, "filled") if cells.filled("filled") else None,
         link_probability=cells.numbers("link_probability", optional=True) if "link_probability" in cells else None,
+        **time_columns(cells),
     )
 
 

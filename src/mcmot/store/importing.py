@@ -39,13 +39,14 @@ def _source(view: View) -> Source:
     boxes, frames = view.boxes, view.frames
     key = digest(*_numbers(view), *(() if boxes.label is None else (list(boxes.label.categories), boxes.label.codes)))
     vectors_key = "" if boxes.embedding is None else digest(key, boxes.embedding)
+    is_dated = not np.isnan(frames.clock[0])
     return Source(
         recording=view.recording,
         camera=view.camera,
         path="",
         fingerprint=vectors_key or key,
-        start=0.0,
-        dated=False,
+        start=float(frames.clock[0] - frames.time[0]) if is_dated else 0.0,
+        dated=is_dated,
         seconds=max(0.0, float(frames.time[-1])),
         frame_count=int(frames.frame[-1]),
         images=[],
@@ -55,4 +56,5 @@ def _source(view: View) -> Source:
         embeddings=[vectors_key],
         parts=[""],
         problems=[],
+        timezone=frames.timezone[0],
     )

@@ -31,6 +31,8 @@ class Boxes(Columns):
     parts: np.ndarray | None = None  # (N, 3, D) float32 in the order of PARTS; zeros far from the frame's edge
     filled: np.ndarray | None = None  # (N,) bool: drawn by the tracker across a gap, not detected
     link_probability: np.ndarray | None = None  # (N,) that this visit is the vehicle of its earlier one, else NaN
+    clock: np.ndarray | None = None  # (N,) as a user's table gives it, for `import`; tracks take theirs from `Frames`
+    timezone: pd.Categorical | None = None  # of `clock`: see `mcmot.tables.clock`
 
     @property
     def confidence(self) -> np.ndarray:

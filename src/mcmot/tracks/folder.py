@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -17,6 +17,7 @@ from mcmot.errors import DamagedError, McmotError
 from mcmot.io.locations import Location, Place, parquet_options
 from mcmot.io.outputs import claim_folder, seal_files
 from mcmot.tables.boxes import Boxes
+from mcmot.tables.clock import clock_type
 from mcmot.tables.frames import Frames
 
 log = logging.getLogger(__name__)
@@ -152,10 +153,23 @@ class Tracks:
 
     def to_pandas(self) -> pd.DataFrame:
         """A DataFrame with one row a tracked box."""
-        return self.boxes.to_pandas()
+        return (self.folder / TRACKS_FILE).read_parquet().to_pandas()
 
     def _repr_html_(self) -> str | None:
         return self.boxes._repr_html_()
+
+
+def _with_clock(boxes: pa.Table, frames: pa.Table, kind: pa.DataType) -> tuple[pa.Table, pa.Table]:
+    """Both tables with a `clock` of this type. A box has that of its frame."""
+    if "clock" not in boxes.column_names:
+        own = Frames.from_arrow(frames)
+        rows = own.rows_of(Boxes.from_arrow(boxes))
+        boxes = boxes.append_column("clock", frames["clock"].take(pa.array(rows, mask=rows < 0)))
+    boxes, frames = (
+        table.set_column(table.column_names.index("clock"), "clock", table["clock"].cast(kind))
+        for table in (boxes, frames)
+    )
+    return boxes, frames
 
 
 def write_tracks(
@@ -164,13 +178,20 @@ def write_tracks(
     settings: Config,
     recordings: Iterable[Recording],
     closing_notes: Callable[[], Sequence[str]] = tuple,
+    timezones: Set[str] = frozenset(),
 ) -> Tracks:
-    """Write each recording's tracks and frames as they come. Earlier tables stay until the new ones are whole."""
+    """Write each recording's tracks and frames as they come. Earlier tables stay until the new ones are whole.
+
+    `timezones` are those of all the recordings that have a clock, since the first one's tables set the columns' types.
+    """
     written: dict[str, TrackedRecording] = {}
     names = [*TRACKS_FOLDER_FILES, *settings.fitted.models]
     with ExitStack() as stack:
         writers: list[pq.ParquetWriter] = []
-        for name, facts, *tables in recordings:
+        for name, facts, boxes, frames in recordings:
+            if not writers:
+                kind = clock_type(timezones) if timezones else frames.schema.field("clock").type
+            tables = _with_clock(boxes, frames, kind)
             if not writers:
                 claim_folder(folder, names)
                 for file, table in zip((TRACKS_FILE, FRAMES_FILE), tables, strict=True):

@@ -4,7 +4,7 @@ The tracker's own tracks of each corrected recording are kept aside, and all cor
 """
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -69,6 +69,7 @@ def write_corrected(
     settings: Config,
     recordings: Iterable[Recording],
     corrections: Sequence[Correction],
+    timezones: Set[str] = frozenset(),
 ) -> Tracks:
     """`write_tracks`, with the corrections applied on the way. Those that no longer fit are named, and stay listed."""
     problems: dict[int, str] = dict.fromkeys(range(len(corrections)), "the tracks lack its recording")
@@ -82,7 +83,7 @@ def write_corrected(
             yield name, facts, boxes, frames
 
     origin = replace(origin, notes=tuple(note for note in origin.notes if not note.startswith(_NOTE)))
-    tracks = write_tracks(folder, origin, settings, corrected(), lambda: _told(corrections, problems))
+    tracks = write_tracks(folder, origin, settings, corrected(), lambda: _told(corrections, problems), timezones)
     needed = {_aside(folder, tracking_key(own)) for own in tracks.recordings.values() if own.key.startswith(_CORRECTED)}
     for file in (folder / _ASIDE).entries().keys() - needed:
         file.delete()
