@@ -14,7 +14,7 @@ from mcmot.training.tracker.simulated import train_tracker
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scenes", type=int, default=11000)
+    parser.add_argument("--scenes", type=int, default=15000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=SHIPPED_FILE)
     options = parser.parse_args()

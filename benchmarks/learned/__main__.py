@@ -1,13 +1,12 @@
 """The accuracy of `learned` on real data that it was not designed on, beside norfair and boxmot."""
 
 import tempfile
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import mcmot
 from benchmarks.learned.ablation import VARIANTS
-from benchmarks.learned.cases import Case, aicup, road
+from benchmarks.learned.cases import Case, aicup, road, table
 from benchmarks.learned.peers import BYTETRACK, NORFAIR, OC_SORT, Peer
 from benchmarks.reference import write_results
 from mcmot.config import Config
@@ -48,11 +47,6 @@ class Row:
         labels = self.training.labels
         setting = peer.tuned(views, labels.take(labels.recording.isin(PEER_RECORDINGS)))
         return self.case.scores(peer.track(self.case.views, [setting])[0])
-
-
-def table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
-    names = list(header)
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (names, ["---"] * len(names), *rows))
 
 
 def main_table(scratch: Path) -> str:

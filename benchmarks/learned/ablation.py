@@ -32,7 +32,7 @@ class Variant:
     def _track(self, view: View) -> Boxes:
         scene, frames = self.describe(view), len(view.frames)
         tracker = Tracker(scene, {stage: forest for stage, forest in shipped().items() if stage not in self.without})
-        verdict = tracker.verdict(tracker.links(self.settings.max_gap_seconds), self.settings)
+        verdict = tracker.track(self.settings)
         return stitch(view, [Window(0, 0, frames, frames)], [WindowResult.of(scene, verdict)]).boxes
 
 

@@ -1,5 +1,6 @@
 """The inputs that `learned` is measured on, as stores with their labels."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -71,6 +72,12 @@ def road(scratch: Path, fps: float, *, appearance: str | None = None, detect: bo
         boxes = _with_noise(boxes) if appearance == "random" else boxes
         mcmot.import_boxes(boxes, store=store, frame_size=(960, 540), source_fps=ROAD_FPS, every=every)
     return Case(store, _sampled(labels, every), ROAD_CONFIG if detect else Config())
+
+
+def table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+    """As Markdown."""
+    names = list(header)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (names, ["---"] * len(names), *rows))
 
 
 def _sampled(boxes: Boxes, every: int) -> Boxes:

@@ -82,3 +82,23 @@ def test_length_follows_seconds_or_stops_at_max_boxes():
 def test_an_impossible_frame_rate_is_refused(fps):
     with pytest.raises(McmotError, match="fps"):
         random_scene(0, fps)
+
+
+def test_aerial_scenes_hold_many_small_vehicles():
+    views = [random_scene(seed, 1, seconds=10, aerial=True, detector=False).view for seed in range(12)]
+    assert np.median([np.diff(view.starts).mean() for view in views]) > 12
+    assert np.median([np.median(view.boxes.xywh[:, 2] / view.frame_size[:, 0]) for view in views]) < 0.05
+
+
+def test_a_swaying_camera_sees_the_same_traffic_with_one_shift_a_frame():
+    still, swaying = (random_scene(5, 1, seconds=60, moving=moving, clock="even").labels for moving in (False, True))
+    both = still.to_pandas().merge(swaying.to_pandas(), on=["frame", "id"])
+    shift = (both.x_y - both.x_x).groupby(both.frame)
+    assert len(both) > 0.8 * len(still)
+    assert shift.median().std() > 1 + 3 * shift.std().median()
+
+
+def test_paired_frames_keep_the_mean_rate():
+    gaps = np.diff(random_scene(0, 1, seconds=21, clock="paired", max_boxes=None).view.frames.time)
+    assert gaps.mean() == pytest.approx(1)
+    assert gaps[::2].max() <= 0.6

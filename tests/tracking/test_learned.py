@@ -10,7 +10,7 @@ from mcmot.scoring import Scores, score
 from mcmot.simulation import random_scene
 from mcmot.simulation.embeddings import with_embeddings
 from mcmot.tables.boxes import Boxes, unit_length
-from mcmot.tables.columns import repeated_text
+from mcmot.tables.columns import repeated_text, text_column
 from mcmot.tables.frames import Frames
 from mcmot.tables.views import split_views
 from mcmot.tracking.learned import track_camera
@@ -32,6 +32,11 @@ def passing(frames, confidence=0.9):
     """A car enters on the left every 7 s."""
     places = ((frame, 20 + 190 * ((frame - 1) % 7)) for frame in range(1, frames + 1))
     return [(frame, x, 300, 110, 70, confidence) for frame, x in places]
+
+
+def spaced(confidence=0.9):
+    """Ten cars, with an empty road between them."""
+    return [row for row in passing(140, confidence) if (row[0] - 1) % 14 < 7]
 
 
 def track(view, **settings):
@@ -95,6 +100,44 @@ def test_no_track_spans_a_long_break_in_the_footage(seconds, ids):
     view = camera([(frame, *PARKED, 0.9) for frame in range(1, 11)])
     time = view.frames.time + seconds * (view.frames.frame > 5)
     assert track(replace(view, frames=replace(view.frames, time=time))).id.tolist() == ids
+
+
+@pytest.mark.parametrize("dead", [False, True])
+def test_only_standing_vehicles_keep_their_ids_through_an_outage_or_dead_frames(dead):
+    crawling = [(frame, 100 + 4 * frame, 100, 110, 70, 0.9) for frame in range(1, 61)]
+    view = camera([(frame, *PARKED, 0.9) for frame in range(1, 61)] + crawling)
+    lost = (view.frames.frame > 20) & (view.frames.frame <= 35)
+    frames = replace(view.frames, dead=lost) if dead else view.frames.take(~lost)
+    tracks = track(replace(view, boxes=view.boxes.take(~lost[view.step]), frames=frames))
+    assert not tracks.filled.any()
+    assert [len(set(tracks.id[tracks.xywh[:, 1] == y])) for y in (500, 100)] == [1, 2]
+
+
+@pytest.mark.parametrize("confidence", [0.7, 1])
+@pytest.mark.parametrize("inner", [(1, 0, 110, 70), (8, 4, 100, 62), (75, 12, 35, 58), (16, 38, 77, 30)])
+def test_a_second_box_on_a_vehicle_or_on_its_cab_is_no_second_vehicle(inner, confidence):
+    whole = spaced(max(confidence, 0.9))
+    second = [(frame, x + inner[0], y + inner[1], *inner[2:], confidence) for frame, x, y, *_ in whole]
+    tracks = track(camera(whole + second))
+    assert (len(tracks), len(set(tracks.id))) == (70, 10)
+    assert (tracks.xywh[:, 2] == 110).all()
+    assert len(track(camera(whole + second), keep_probability=0)) == 140
+
+
+@pytest.mark.parametrize(
+    ("rider", "gain", "label"),
+    [((40, 36, 20, 32), 0, None), ((0, 15, 30, 52), 11, None), ((40, 15, 30, 52), 0, "motorcycle")],
+)
+def test_a_motorcycle_before_a_bus_is_another_vehicle(rider, gain, label):
+    buses = spaced()
+    riders = [(f, x + rider[0] + gain * ((f - 1) % 7), y + rider[1], *rider[2:], 0.8) for f, x, y, *_ in buses]
+    view = camera(buses + riders)
+    if label:
+        view = view.with_boxes(
+            replace(view.boxes, label=text_column(np.where(view.boxes.xywh[:, 2] > 99, "bus", label)))
+        )
+    tracks = track(view)
+    assert (len(tracks), len(set(tracks.id))) == (140, 20)
 
 
 def test_a_vehicle_seen_once_with_high_confidence_is_kept():

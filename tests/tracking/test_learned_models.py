@@ -95,7 +95,7 @@ def test_trees_fitted_on_a_few_scenes_track_unseen_ones():
     for simulated in (random_scene(seed, 1, detector=False) for seed in range(8)):
         scene, frames = Scene.of(simulated.view), len(simulated.view.frames)
         tracker = Tracker(scene, forests)
-        result = WindowResult.of(scene, tracker.verdict(tracker.links(90), CameraSettings()))
+        result = WindowResult.of(scene, tracker.track(CameraSettings()))
         scores += score(stitch(scene.view, [Window(0, 0, frames, frames)], [result]).boxes, simulated.labels)
     assert forests.keys() == STAGES.keys()
     assert scores.overall.idf1 > 0.75

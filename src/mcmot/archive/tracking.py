@@ -23,6 +23,7 @@ from mcmot.runtime.spreading import spread
 from mcmot.store import FeatureSet
 from mcmot.tables.frames import Frames
 from mcmot.tracking.pipeline import track_recording
+from mcmot.tracking.sway import with_shift
 from mcmot.tracks.folder import TRACKS_FOLDER_FILES, Origin, Recording, TrackedRecording, Tracks
 
 log = logging.getLogger(__name__)
@@ -101,7 +102,7 @@ def plan_features(features: FeatureSet, settings: Config, folder: Location) -> T
 
 
 def _track_one(settings: Config, features: FeatureSet) -> tuple[pa.Table, pa.Table] | None:
-    views = features.read(features.recordings[0])
+    views = [with_shift(view) for view in features.read(features.recordings[0])]
     if not views:
         return None
     return track_recording(views, settings).to_arrow(), Frames.concat([view.frames for view in views]).to_arrow()

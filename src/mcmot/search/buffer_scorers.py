@@ -13,6 +13,7 @@ from mcmot.tables.views import View
 from mcmot.tracking.buffer.across import group_tracks, link_groups
 from mcmot.tracking.buffer.within import Matcher, Rule
 from mcmot.tracking.pipeline import admit, admitted
+from mcmot.tracking.sway import with_shift
 
 
 class Rematching:
@@ -21,6 +22,7 @@ class Rematching:
     def __init__(
         self, view: View, labels: Boxes, config: Config, candidates: Sequence[CameraSettings], hota: bool
     ) -> None:
+        view = with_shift(view)
         if len({(own.min_score, own.zones) for own in candidates}) == 1:
             view = admit(view, candidates[0], "buffer")
         lowest = min(own.threshold for own in candidates)

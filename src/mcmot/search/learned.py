@@ -7,8 +7,6 @@ from mcmot.search.learned_refining import CLEANING, LINKING, refine
 from mcmot.search.session import Search
 from mcmot.search.space import Space
 
-FOLDS = 1
-
 _CLEANING_SETTINGS = {"keep_probability", "sure_score", "fill_probability", "max_fill_seconds"}
 
 

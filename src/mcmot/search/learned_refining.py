@@ -7,6 +7,8 @@ import numpy as np
 
 from mcmot.config import Config, Fitted
 from mcmot.search.segments import LabelledSegment
+from mcmot.tracking.learned.association.breaks import without_dead_frames
+from mcmot.tracking.learned.association.doubles import without_doubles
 from mcmot.tracking.learned.association.tracker import Tracker
 from mcmot.tracking.learned.association.windows import plan_windows
 from mcmot.tracking.learned.forest import Forest
@@ -64,6 +66,7 @@ def refine(
             forests[stage] = forest
         for labelled, tracker in zip(scenes, trackers, strict=True):
             labelled.advance(stage, tracker)
+        trackers = [replace(tracker, scene=labelled.scene) for labelled, tracker in zip(scenes, trackers, strict=True)]
     if len(forests) == len(earlier):
         return config
     poses: dict[str, list[list[float]]] = {camera: [] for camera in cameras}
@@ -80,6 +83,7 @@ def _labelled_scenes(segments: Sequence[LabelledSegment], config: Config) -> lis
     for segment in segments:
         for whole in segment.views:
             view, labels = admit(whole, config.camera(whole.camera), "learned"), segment.labels_of(whole.camera)
+            view = without_dead_frames(without_doubles(view))
             for window in plan_windows(view, 0):
                 core = replace(window, begin=window.core_begin, end=window.core_end).cut(view)
                 scenes.append(LabelledScene.of(Scene.of(core), labels.take(np.isin(labels.frame, core.frames.frame))))

@@ -30,7 +30,12 @@ def sides(corners: np.ndarray) -> np.ndarray:
 
 
 def label(
-    rng: Generator, found: Sightings, exposure: np.ndarray, vehicle: np.ndarray, frame_size: tuple[int, int]
+    rng: Generator,
+    found: Sightings,
+    exposure: np.ndarray,
+    vehicle: np.ndarray,
+    frame_size: tuple[int, int],
+    aerial: bool = False,
 ) -> tuple[Marks, np.ndarray]:
     """The exact boxes of the vehicles that can be made out, and which of them a labeller would mark.
 
@@ -39,7 +44,7 @@ def label(
     corners = found.whole + rng.choice([0, rng.random(), 1]) * (found.seen - found.whole)
     extent = sides(corners)[:, :2]
     size = np.sqrt(extent.prod(axis=1))
-    smallest = max(log_uniform(rng, 0.011, 0.04) * np.sqrt(np.prod(frame_size)), 7)
+    smallest = max(log_uniform(rng, *((0.008, 0.02) if aerial else (0.011, 0.04))) * np.sqrt(np.prod(frame_size)), 7)
     doubt = np.exp(rng.uniform(0, 0.35) * rng.normal(size=vehicle.max(initial=0) + 1)[vehicle])
     doubt *= rng.lognormal(0, rng.uniform(0, 0.06), len(size))
     whole_enough, clear_enough = found.in_frame / rng.uniform(0.05, 0.5), found.visible / rng.uniform(0.12, 0.7)
@@ -54,12 +59,17 @@ def label(
     return Marks(exposure, corners, vehicle, clarity).take(kept), plainness[kept] > 1
 
 
-def roughen(rng: Generator, marks: Marks, times: np.ndarray) -> Marks:
-    """Add heavy-tailed noise of 1-6% of each box's size, part of it slow, and more where a vehicle is hard to see."""
+def roughen(rng: Generator, marks: Marks, times: np.ndarray, aerial: bool = False) -> Marks:
+    """Add heavy-tailed noise of 1-6% of each box's size, part of it slow, and more where a vehicle is hard to see.
+
+    From the air it is up to 10%, since a pixel is that much of a box.
+    """
     slow_share = rng.uniform(0, 0.8)
     slow = drift(rng, marks.vehicle, times[marks.exposure], 4)
     quick = rng.standard_t(rng.uniform(3, 8), slow.shape).clip(-7, 7) * 0.8
-    scale = log_uniform(rng, 0.007, 0.06) * (0.7 + 1.2 * expit(1 - marks.clarity))[:, None]
+    scale = (
+        log_uniform(rng, *((0.012, 0.1) if aerial else (0.007, 0.06))) * (0.7 + 1.2 * expit(1 - marks.clarity))[:, None]
+    )
     error = (scale * (np.sqrt(slow_share) * slow + np.sqrt(1 - slow_share) * quick)).clip(-0.3, 0.3)
     # Now and then one side is far off, as when a post or a rider hides part of a vehicle.
     slipped = np.flatnonzero(rng.random(len(error)) < sometimes(rng, 0.6, 0.003, 0.06))

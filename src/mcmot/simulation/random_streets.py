@@ -44,7 +44,16 @@ def random_street(rng: Generator, times: np.ndarray) -> Street:
     return Street(traffic, camera, _obstacles(rng, network, camera))
 
 
-def _network(rng: Generator) -> RoadNetwork:
+def random_aerial_street(rng: Generator, times: np.ndarray) -> Street:
+    """Many small vehicles from a mast, a roof or a drone: busy junctions, motorways, jams and car parks."""
+    network = _network(rng, aerial=True)
+    demand = _demand(rng, network, least_rate=0.05)
+    parked = np.concatenate([_parked(rng, network), _car_parks(rng, network)])
+    traffic = simulate(rng, demand, _habits(rng), times, parked=parked, warm_up=70)
+    return Street(traffic, _aerial_camera(rng, network), np.zeros((0, 2, 3)))
+
+
+def _network(rng: Generator, *, aerial: bool = False) -> RoadNetwork:
     """Arms round one node: a crossroads, a T, a bend, or an open road that may have a crossing with signals."""
     arms = rng.choice([4, 3, 2], p=[0.42, 0.2, 0.38])
     main = Road(
@@ -53,6 +62,9 @@ def _network(rng: Generator) -> RoadNetwork:
         lane_width=rng.uniform(3, 3.8),
         median=0.3 + sometimes(rng, 0.4, 0.5, 7),
     )
+    if aerial:
+        jammed = rng.random() < 0.15
+        main = replace(main, lanes=int(rng.integers(2, 6)), speed=rng.uniform(3, 8) if jammed else main.speed)
     side = replace(main, lanes=int(rng.integers(1, main.lanes + 1)), speed=rng.uniform(6, 14), main=False, median=0.3)
     bend = rng.uniform(-1.5, 1.5) if arms == 2 and rng.random() < 0.3 else rng.normal(0, 0.06)
     skew = rng.normal(0, 0.2)
@@ -64,15 +76,15 @@ def _network(rng: Generator) -> RoadNetwork:
     roads = {}
     for arm, bearing in enumerate(bearings):
         road = main if arm < 2 else side
-        nodes[str(arm)] = Node((radius + 70 + 6 * road.speed) * np.exp(1j * bearing))
+        nodes[str(arm)] = Node((radius + (110 if aerial else 70) + 6 * road.speed) * np.exp(1j * bearing))
         roads[str(arm), _MIDDLE] = road
     curve = sometimes(rng, 0.35, 2e-4, 3e-3) * rng.choice([-1, 1])
     return RoadNetwork(nodes, roads, curve, grip=rng.uniform(1.8, 4), clearance=rng.uniform(3, 6))
 
 
-def _demand(rng: Generator, network: RoadNetwork) -> list[tuple[Route, float]]:
+def _demand(rng: Generator, network: RoadNetwork, least_rate: float = 0.006) -> list[tuple[Route, float]]:
     arms = [arm for arm, _ in network.roads]
-    lane_rate = log_uniform(rng, 0.006, 0.22 if len(arms) > 2 else 0.45)
+    lane_rate = log_uniform(rng, least_rate, 0.22 if len(arms) > 2 else 0.45)
     turning, u_turns = log_uniform(rng, 0.05, 0.8), sometimes(rng, 0.15, 0.01, 0.1)
     one_way = rng.random() < 0.12
     demand = []
@@ -125,9 +137,41 @@ def _parked(rng: Generator, network: RoadNetwork) -> np.ndarray:
     return np.array(cars).reshape(-1, 3)
 
 
-def _camera(rng: Generator, network: RoadNetwork) -> Camera:
+def _car_parks(rng: Generator, network: RoadNetwork) -> np.ndarray:
+    """Grids of bays, partly taken, and long rows at the kerb."""
+    cars = [np.zeros((0, 3))]
+    for _ in range(rng.integers(1, 4) if rng.random() < 0.45 else 0):
+        at_kerb = rng.random() < 0.5
+        rows, pitch = (1, 6.0) if at_kerb else (int(rng.integers(1, 4)), 2.7)
+        point, bearing = _roadside(rng, network, rng.uniform(0, 40), 1.3 if at_kerb else 4 + 4 * rows)
+        bay, row = np.nonzero(rng.random((rng.integers(3, 14), rows)) < rng.uniform(0.4, 1))
+        place = point + (bay * pitch + 8j * (row - (rows - 1) / 2)) * np.exp(1j * bearing)
+        heading = np.full(len(bay), bearing + (not at_kerb) * np.pi / 2)
+        cars.append(rng.normal(np.column_stack([place.real, place.imag, heading]), (0.2, 0.2, 0.04)))
+    return np.concatenate(cars)
+
+
+def _frame_size(rng: Generator) -> tuple[int, int]:
     weights = np.array(list(_FRAME_SIZES.values()))
-    size = list(_FRAME_SIZES)[rng.choice(len(weights), p=weights / weights.sum())]
+    return list(_FRAME_SIZES)[rng.choice(len(weights), p=weights / weights.sum())]
+
+
+def _aerial_camera(rng: Generator, network: RoadNetwork) -> Camera:
+    """It has 50 to 220 m of ground across the middle of its frame."""
+    arm, view = str(rng.integers(2)), rng.uniform(35, 85)
+    target = network.beside(_MIDDLE, arm, rng.uniform(0, 60) * (rng.random() < 0.5), rng.normal(0, 6))
+    distance = log_uniform(rng, 50, 220) / 2 / np.tan(np.radians(view) / 2)
+    pitch = np.radians(log_uniform(rng, 13, 89.5))
+    bearing = rng.uniform(0, 2 * np.pi)
+    if rng.random() < 0.6:  # along the road or across it
+        bearing = np.angle(network.direction(_MIDDLE, arm)) + np.pi / 2 * rng.integers(4) + rng.normal(0, 0.15)
+    foot, aim = network.bent(np.array([target - distance * np.cos(pitch) * np.exp(1j * bearing), target]))
+    position = (foot.real, foot.imag, distance * np.sin(pitch))
+    return Camera(position, (aim.real, aim.imag), view, _frame_size(rng), rng.normal(0, 0.02))
+
+
+def _camera(rng: Generator, network: RoadNetwork) -> Camera:
+    size = _frame_size(rng)
     arm = str(rng.integers(2))
     half_width = network.road(arm, _MIDDLE).half_width
     along = rng.uniform(0, 55) if rng.random() < 0.4 else rng.normal(0, 8)

@@ -1,16 +1,18 @@
 """One random camera's boxes with the truth behind them: what the learned tracker is fitted on."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
 
 from mcmot.errors import McmotError
 from mcmot.simulation.box_errors import Marks, detect, label, overlook, roughen, sides
+from mcmot.simulation.camera_motion import random_motion
 from mcmot.simulation.chance import log_uniform, sometimes
-from mcmot.simulation.random_streets import random_street
+from mcmot.simulation.random_streets import random_aerial_street, random_street
 from mcmot.simulation.sightings import sight
-from mcmot.simulation.timing import Timing, random_fps, random_timing
+from mcmot.simulation.timing import CLOCKS, Timing, random_fps
 from mcmot.tables.boxes import Boxes, to_xywh
 from mcmot.tables.columns import repeated_text
 from mcmot.tables.frames import Frames
@@ -40,11 +42,16 @@ def random_scene(
     detector: bool | None = None,
     seconds: float | None = None,
     max_boxes: int | None = 1500,
+    aerial: bool = False,
+    moving: bool = False,
+    clock: Literal["stream", "even", "paired"] = "stream",
 ) -> SimulatedScene:
     """A scene whose roads, traffic, camera, timing and box errors all follow from `seed`.
 
     `detector` chooses a detector's boxes or a labeller's. What is None is drawn at random. The scene ends early,
-    on a whole frame, where it would have more than `max_boxes` labels.
+    on a whole frame, where it would have more than `max_boxes` labels. `aerial` looks down on dense traffic from afar.
+    A `moving` camera sways, or flies if it is aerial. The `clock` is a stream's, which jitters and freezes, or even, or
+    gives close pairs of frames.
     """
     for name, value in {"fps": fps, "seconds": seconds, "max_boxes": max_boxes}.items():
         if value is not None and not 0 < value < np.inf:
@@ -53,15 +60,15 @@ def random_scene(
     drawn_fps, drawn_detector, drawn_frames = random_fps(rng), rng.random() < 0.45, log_uniform(rng, 20, 500)
     fps = fps or drawn_fps
     count = round(seconds * fps if seconds else min(drawn_frames * max(fps, 1) ** 0.5, 400 * fps))
-    timing = random_timing(rng, fps, max(count, 1))
-    visible, truth, size = _watch(rng, timing)
+    timing = CLOCKS[clock](rng, fps, max(count, 1))
+    visible, truth, size = _watch(rng, timing, aerial, moving)
     if max_boxes is not None:
         timing, truth = _shorten(timing, truth, max_boxes)
     if drawn_detector if detector is None else detector:
         visible = visible.take(visible.exposure < len(timing.exposed))
-        marks, score = detect(rng, roughen(rng, visible, timing.exposed), timing.exposed, size)
+        marks, score = detect(rng, roughen(rng, visible, timing.exposed, aerial), timing.exposed, size)
     else:
-        marks, score = overlook(rng, roughen(rng, truth, timing.exposed), timing.exposed), None
+        marks, score = overlook(rng, roughen(rng, truth, timing.exposed, aerial), timing.exposed), None
     frames = Frames.without_pixels(f"scene-{seed}", _CAMERA, np.arange(len(timing.stamp)) + 1, timing.stamp, size)
     mirror = rng.random() < 0.5  # half the world keeps to the left
     boxes = _on_frames(rng, marks, score, timing, frames, mirror, flicker=sometimes(rng, 0.7, 0.001, 0.012))
@@ -71,13 +78,15 @@ def random_scene(
     )
 
 
-def _watch(rng: Generator, timing: Timing) -> tuple[Marks, Marks, tuple[int, int]]:
+def _watch(rng: Generator, timing: Timing, aerial: bool, moving: bool) -> tuple[Marks, Marks, tuple[int, int]]:
     """A random street's visible boxes, labelled boxes and frame size, drawn again while next to nothing is in view."""
     for _ in range(_ATTEMPTS):
-        street = random_street(rng, timing.exposed)
+        street = (random_aerial_street if aerial else random_street)(rng, timing.exposed)
         traffic, size = street.traffic, street.camera.size
-        found = sight(traffic, street.camera, street.obstacles, min_pixels=0.01 * max(size))
-        visible, marked = label(rng, found, traffic.instant[found.row], traffic.vehicle[found.row], size)
+        # A stream of its own, so that a seed has the same traffic whether or not its camera moves.
+        motion = random_motion(rng.spawn(1)[0], street.camera, timing.exposed, flying=aerial) if moving else None
+        found = sight(traffic, street.camera, street.obstacles, min_pixels=0.01 * max(size), motion=motion)
+        visible, marked = label(rng, found, traffic.instant[found.row], traffic.vehicle[found.row], size, aerial)
         # Sometimes only cars are of interest, though the rest still hide them.
         wanted = np.asarray(traffic.fleet.label == "car")[visible.vehicle] | (rng.random() > 0.25)
         visible, truth = visible.take(wanted), visible.take(wanted & marked)

@@ -1,11 +1,12 @@
 """The boxes that a camera sees: projected bodies, cut by the frame and hidden by whatever is nearer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mcmot.runtime.kernels import compiled
 from mcmot.simulation.camera import NEAR_METRES, Camera
+from mcmot.simulation.camera_motion import CameraMotion
 from mcmot.simulation.motion import Traffic
 from mcmot.simulation.vehicles import VERTICES
 
@@ -38,22 +39,38 @@ def place_points(points: np.ndarray, size: np.ndarray, pose: np.ndarray) -> np.n
     return np.stack([x, y, pose[:, 2:3] + up], axis=-1)
 
 
-def near_frame(traffic: Traffic, camera: Camera, min_pixels: float = 0) -> np.ndarray:
+def near_frame(
+    traffic: Traffic, camera: Camera, min_pixels: float = 0, motion: CameraMotion | None = None
+) -> np.ndarray:
     """The rows of the poses that are within their own length of the frame, and at least this long in it."""
     middle, depth = camera.project(traffic.pose[:, :3])
+    if motion is not None:
+        middle = motion.moved(middle[:, None], traffic.instant, camera.size)[:, 0]
     reach = camera.focal * traffic.fleet.size[traffic.vehicle, 0] / np.maximum(depth, NEAR_METRES)
     half = np.divide(camera.size, 2)
     near = (np.abs(middle - half) < half + reach[:, None]).all(axis=1)
     return np.flatnonzero(near & (depth > NEAR_METRES) & (reach > min_pixels))
 
 
-def sight(traffic: Traffic, camera: Camera, obstacles: np.ndarray, *, min_pixels: float = 4) -> Sightings:
+def sight(
+    traffic: Traffic,
+    camera: Camera,
+    obstacles: np.ndarray,
+    *,
+    min_pixels: float = 4,
+    motion: CameraMotion | None = None,
+) -> Sightings:
     """What a camera has in frame. `obstacles` is (K, 2, 3): the low and high corners of fixed cuboids."""
-    row = near_frame(traffic, camera, min_pixels)
+    if motion is not None:
+        travel = motion.travel[traffic.instant, None]
+        traffic = replace(traffic, pose=traffic.pose - travel.real * [1, 0, 0, 0] - travel.imag * [0, 1, 0, 0])
+    row = near_frame(traffic, camera, min_pixels, motion)
     vehicle, pose = traffic.vehicle[row], traffic.pose[row]
     kind, size = traffic.fleet.kind[vehicle], traffic.fleet.size[vehicle]
     points = place_points(_POINTS[kind], size, pose)
     pixels, _ = camera.project(points)
+    if motion is not None:
+        pixels = motion.moved(pixels, traffic.instant[row], camera.size)
     eye = np.array(camera.position, np.float64)
     whole, in_frame, inside = _cut(pixels, *map(float, camera.size))
     solids = _SOLIDS[kind] * size[:, None, None]

@@ -50,3 +50,18 @@ def random_timing(rng: Generator, fps: float, count: int) -> Timing:
     true = np.sort(((gaps * ~paused).cumsum() + jitter)[fresh]) / rate
     shown, exposure = np.unique((fresh.cumsum() - 1)[::every], return_inverse=True)
     return Timing(stamp[::every], exposure, true[shown])
+
+
+def paired_timing(rng: Generator, fps: float, count: int) -> Timing:
+    """`count` frames at a mean rate of `fps`, in close pairs: a key frame, and one that is cheap to decode after it."""
+    pair, second = np.divmod(np.arange(count), 2)
+    stamp = 2 * pair / fps + second * min(rng.uniform(0.15, 0.7), 0.6 / fps)
+    return Timing(stamp, np.arange(count), stamp)
+
+
+def even_timing(rng: Generator, fps: float, count: int) -> Timing:
+    """`count` frames taken from a video whose clock is sound."""
+    return Timing(np.arange(count) / fps, np.arange(count), np.arange(count) / fps)
+
+
+CLOCKS = {"stream": random_timing, "even": even_timing, "paired": paired_timing}

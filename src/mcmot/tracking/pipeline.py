@@ -10,17 +10,24 @@ from mcmot.tables.boxes import Boxes
 from mcmot.tables.columns import repeated_text
 from mcmot.tables.views import View
 from mcmot.tracking.requirements import check_embeddings
+from mcmot.tracking.sway import box_shift, with_shift
 from mcmot.tracking.zones import in_zones
 
 
 def admitted(view: View, settings: CameraSettings, method: str) -> np.ndarray:
-    """Which boxes are confident enough and stand in no restricted zone."""
+    """Which boxes are confident enough and stand in no restricted zone. Zones move with the picture's shift."""
     keep = view.boxes.confidence >= (METHODS[method].min_score if settings.min_score is None else settings.min_score)
-    return keep & ~in_zones(view.boxes.xywh, view.frame_size, settings.zones) if settings.zones else keep
+    if settings.zones:
+        keep &= ~in_zones(view.boxes.xywh - np.pad(box_shift(view), ((0, 0), (0, 2))), view.frame_size, settings.zones)
+    return keep
 
 
 def admit(view: View, settings: CameraSettings, method: str) -> View:
-    """The view with only the boxes that the tracker is to see."""
+    """The view with the picture's shift, and with only the boxes that the tracker is to see."""
+    return _admitted_only(with_shift(view), settings, method)
+
+
+def _admitted_only(view: View, settings: CameraSettings, method: str) -> View:
     keep = admitted(view, settings, method)
     return view if keep.all() else view.with_boxes(view.boxes.take(keep))
 
@@ -35,7 +42,7 @@ def track_within(view: View, config: Config) -> View:
     if tracked.boxes.filled is None:
         return tracked
     # The gap that a zone cuts in a track must not be filled.
-    return admit(tracked, settings, config.method)
+    return _admitted_only(tracked, settings, config.method)
 
 
 def link_across(views: Sequence[View], config: Config) -> list[View]:

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from mcmot.config import CameraSettings
 from mcmot.tables.views import View
-from mcmot.tracking.learned.association.breaks import cut_at_breaks
+from mcmot.tracking.learned.association.breaks import cut_at_breaks, without_dead_frames
+from mcmot.tracking.learned.association.doubles import merge_parts, without_doubles
 from mcmot.tracking.learned.association.tracker import Tracker
 from mcmot.tracking.learned.association.windows import Window, WindowResult, plan_windows, stitch
 from mcmot.tracking.learned.models import Refinement, shipped
@@ -19,14 +20,17 @@ _THREADS = 2
 
 def track_camera(view: View, settings: CameraSettings, models: Mapping[str, bytes]) -> View:
     """The view with ids from 1, false boxes dropped and gaps filled. `models` may hold trees that `tune` fitted."""
+    tidies = settings.keep_probability > 0
+    filmed = without_dead_frames(without_doubles(view) if tidies else view)
 
     def track_window(window: Window) -> WindowResult:
-        scene = Scene.of(window.cut(view))
+        scene = Scene.of(window.cut(filmed))
         refinement = Refinement.of(scene, models)
         tracker = Tracker(scene, refinement.base if refinement else shipped(), refinement)
-        return WindowResult.of(scene, tracker.verdict(tracker.links(settings.max_gap_seconds), settings))
+        return WindowResult.of(scene, tracker.track(settings))
 
-    windows = plan_windows(view, settings.max_gap_seconds)
+    windows = plan_windows(filmed, settings.max_gap_seconds)
     with ThreadPoolExecutor(_THREADS) as pool:
-        tracked = stitch(view, windows, pool.map(track_window, windows))
-    return cut_at_breaks(tracked, settings.max_gap_seconds)
+        tracked = stitch(filmed, windows, pool.map(track_window, windows))
+    tracked = cut_at_breaks(merge_parts(tracked) if tidies else tracked, settings.max_gap_seconds)
+    return view.with_boxes(tracked.boxes)

@@ -92,7 +92,8 @@ def _evaluate(
             for split in range(starts[tree], starts[tree + 1]):
                 tested, limit, here, right = np.uint32(feature[split]), threshold[split], first[split], middle[split]
                 for row in range(_BLOCK):
-                    leaf[row] = right if (leaf[row] == here) & (columns[tested, row] > limit) else leaf[row]
+                    goes_right = (leaf[row] == here) & (columns[tested, row] > limit)
+                    leaf[row] = max(leaf[row], right if goes_right else np.int32(0))  # a masked store is far slower
             leaves = starts[tree] + tree
             for row in range(_BLOCK):
                 total[row] += value[np.uint32(leaves + leaf[row])]

@@ -52,9 +52,7 @@ class LabelledScene:
         """A stage's rows, and where in the image each one is."""
         scene = self.scene
         if stage == "real":
-            return _rows(
-                box_features(scene, self._tracklets()), 0.0, self.labelled, self._has_scores()
-            ), tracker.places()
+            return _rows(box_features(scene, self._tracklets()), 0.0, self.labelled, self._has_scores()), scene.places
         if stage == "fill":
             guessed = guesses(scene, self._tracklets(), _SETTINGS.max_fill_seconds)
             return _rows(guessed.features, 0.0, self._hits(guessed), self._has_scores()), guessed.place
@@ -78,6 +76,7 @@ class LabelledScene:
             self.links = tracker.first_links()
         elif stage in LINK_PASSES:
             self.links = tracker.relink(stage, self.links)
+            self.scene = tracker.steadied(stage, self.links).scene
         elif stage in JOIN_PASSES:
             self.joins = tracker.rejoin(stage, self.draft, self.joins)
         if stage == LINK_PASSES[-1]:

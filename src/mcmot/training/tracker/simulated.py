@@ -6,12 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from mcmot.simulation import random_scene
+from mcmot.simulation import SimulatedScene, random_scene
+from mcmot.simulation.chance import log_uniform
 from mcmot.simulation.embeddings import with_embeddings
 from mcmot.tracking.learned.association.tracker import Tracker
 from mcmot.tracking.learned.forest import Forest
 from mcmot.tracking.learned.scene import Scene
 from mcmot.tracking.learned.stages import LINK_PASSES, STAGES
+from mcmot.tracking.sway import with_shift
 from mcmot.training.tracker.scenes import LabelledScene
 from mcmot.training.tracker.trees import StageExamples, fit_forest
 
@@ -37,18 +39,34 @@ def train_tracker(scene_count: int, seed: int = 0) -> dict[str, Forest]:
     return fit_stages(scenes, seed)
 
 
-def simulated_scene(seed: int) -> LabelledScene | None:
-    """One random scene. A third have embeddings, and some are long, so that their flow is known well."""
-    rng = np.random.default_rng([seed, 1])
-    simulated = (
-        random_scene(seed, seconds=1200, max_boxes=3000) if rng.random() < 0.02 else random_scene(seed, max_boxes=1100)
+def training_scene(seed: int) -> SimulatedScene:
+    """One of the mix that the trees are fitted on: street and aerial views, still and moving, long and very short."""
+    rng = np.random.default_rng([seed, 2])
+    kind, clock = rng.random(), rng.choice(["stream", "even", "paired"], p=[0.72, 0.22, 0.06])
+    if kind < 0.02:  # so long that its flow is known well
+        return random_scene(seed, seconds=1200, max_boxes=3000)
+    if kind < 0.62:
+        fps = 0.2 if rng.random() < 0.04 else None
+        return random_scene(seed, fps, max_boxes=1100, moving=rng.random() < 0.1, clock=clock)
+    fps = 1 / rng.choice([0.2, 0.5, 1, 2, 3, 4, 5], p=[0.02, 0.04, 0.27, 0.27, 0.3, 0.05, 0.05])
+    if kind < 0.74:
+        return random_scene(seed, fps, seconds=log_uniform(rng, 4, 25) / fps, moving=rng.random() < 0.1, clock=clock)
+    seconds, moving = log_uniform(rng, 4, 36) / fps, rng.random() < 0.6
+    clock, detector = "even" if rng.random() < 0.7 else clock, rng.random() < 0.35
+    return random_scene(
+        seed, fps, detector=detector, seconds=seconds, max_boxes=900, aerial=True, moving=moving, clock=clock
     )
+
+
+def simulated_scene(seed: int) -> LabelledScene | None:
+    """A training scene as the tracker meets it. A third have embeddings."""
+    rng, simulated = np.random.default_rng([seed, 1]), training_scene(seed)
     view = simulated.view
     if not len(view.boxes):
         return None
     if rng.random() < 0.35:
         view = with_embeddings(rng, view)
-    return LabelledScene.of(Scene.of(view), simulated.labels, view.boxes.id)
+    return LabelledScene.of(Scene.of(with_shift(view)), simulated.labels, view.boxes.id)
 
 
 def fit_stages(scenes: list[LabelledScene], seed: int) -> dict[str, Forest]:

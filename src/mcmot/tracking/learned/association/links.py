@@ -7,8 +7,11 @@ from typing import Self
 import numpy as np
 
 from mcmot.scoring.assignment import heaviest_matching
-from mcmot.tracking.learned.association.assignment import track_numbers
+from mcmot.tracking.learned.association.assignment import marginal_logits, track_numbers
 from mcmot.tracking.learned.kernels import sigmoid
+
+# The share of its rivals' case that counts against a pair in pruning. They may yet prove wrong themselves.
+_RIVALRY = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,12 @@ class Links:
     def above(self, least_logit: float) -> Self:
         """The pairs that are still worth a thought."""
         return self.take(self.logit > least_logit)
+
+    def contending(self, least_logit: float, count: int) -> Self:
+        """The pairs above a logit, less those whose rivals leave them no hope."""
+        links = self.above(least_logit)
+        marginal = marginal_logits(links.source, links.target, links.logit, count)
+        return links.take(links.logit + _RIVALRY * (marginal - links.logit) > least_logit)
 
     def __add__(self, more: Self) -> Self:
         return type(self)(*map(np.concatenate, zip(vars(self).values(), vars(more).values(), strict=True)))

@@ -1,10 +1,12 @@
 """The stages that turn a scene into tracks. Each puts a question to trees, and acts on the answer."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from mcmot.config.learned import LearnedSettings
+from mcmot.tracking.learned.association.drift import camera_shift
 from mcmot.tracking.learned.association.links import Links
 from mcmot.tracking.learned.features.context import link_features
 from mcmot.tracking.learned.features.false_boxes import box_features, doubles, lasting
@@ -20,6 +22,8 @@ from mcmot.tracking.learned.stages import JOIN_PASSES, LINK_PASSES
 # Pairs below these are not looked at again.
 LEAST_LOGIT = -7.5
 LEAST_JOIN_LOGIT = -5.0
+_STEADIED_AFTER = ("links-1", "links-3")
+_STEADYING_PROBABILITY = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,29 +45,42 @@ class Tracker:
     forests: Forests
     refinement: Refinement | None = None
 
-    def links(self, max_gap_seconds: float) -> Links:
-        """The scored links and joins after every pass, which is nearly all of the work."""
-        links = self.first_links()
+    def linked(self, max_gap_seconds: float) -> tuple[Self, Links]:
+        """The tracker of the steadied scene, and the links and joins after every pass: nearly all of the work."""
+        tracker, links = self, self.first_links()
         for stage in LINK_PASSES:
-            links = self.relink(stage, links)
+            links = tracker.relink(stage, links)
+            tracker = tracker.steadied(stage, links)
         draft = Draft.of(links, len(self.scene))
-        joins = join_candidates(self.scene, draft, max_gap_seconds)
+        joins = join_candidates(tracker.scene, draft, max_gap_seconds)
         for stage in JOIN_PASSES:
-            joins = self.rejoin(stage, draft, joins)
-        return draft.settled + joins
+            joins = tracker.rejoin(stage, draft, joins)
+        return tracker, draft.settled + joins
+
+    def track(self, settings: LearnedSettings) -> Verdict:
+        """Every stage in turn."""
+        tracker, links = self.linked(settings.max_gap_seconds)
+        return tracker.verdict(links, settings)
+
+    def steadied(self, stage: str, links: Links) -> Self:
+        """After some passes, the tracker of the scene without the camera motion that their links show."""
+        if stage not in _STEADIED_AFTER:
+            return self
+        drift = camera_shift(self.scene, links.choose(_STEADYING_PROBABILITY, len(self.scene)))
+        return self if drift is None else replace(self, scene=self.scene.steadied(drift))
 
     def first_links(self) -> Links:
         """The candidate links, scored by their two boxes alone."""
         source, target = candidate_pairs(self.scene)
         logit = self.forests["pairs"](pair_features(self.scene, source, target))
-        return Links(source, target, logit).above(LEAST_LOGIT)
+        return Links(source, target, logit).contending(LEAST_LOGIT, len(self.scene))
 
     def relink(self, stage: str, links: Links) -> Links:
         """The links scored once more, in the light of the tracks that they give."""
         if stage not in self.forests:
             return links
         logit = self.judge(stage, link_features(self.scene, links), links.logit, self.ends(links))
-        return replace(links, logit=logit).above(LEAST_LOGIT)
+        return replace(links, logit=logit).contending(LEAST_LOGIT, len(self.scene))
 
     def rejoin(self, stage: str, draft: Draft, joins: Links) -> Links:
         """The joins between tracks, scored once more."""
@@ -79,7 +96,7 @@ class Tracker:
         confidence = scene.view.boxes.confidence[scene.rows]
         if (confidence >= 1).all():  # labels, not detections: each is a vehicle, and a gap is one out of sight
             return Verdict(tracklets.track, np.ones(len(scene), bool), none, none, np.zeros((0, 4)))
-        real = sigmoid(self.judge("real", box_features(scene, tracklets), 0.0, self.places()))
+        real = sigmoid(self.judge("real", box_features(scene, tracklets), 0.0, self.scene.places))
         sure = confidence >= settings.sure_score
         if not self._is_refined("real"):  # only labels can tell a parked car from a sign that looks like one
             sure |= lasting(scene, tracklets)
@@ -97,13 +114,9 @@ class Tracker:
             logit += self.refinement.forests[stage](with_place(features, logit, place, self.refinement.camera))
         return logit
 
-    def places(self) -> np.ndarray:
-        """(N, 4) each box's centre and size."""
-        return np.column_stack([self.scene.boxes[name] for name in "xywh"])
-
     def ends(self, links: Links) -> np.ndarray:
         """(P, 6) where each pair starts and ends, and its displacement."""
-        centre = self.places()[:, :2]
+        centre = self.scene.places[:, :2]
         return np.hstack([centre[links.source], centre[links.target], centre[links.target] - centre[links.source]])
 
     def _may_draw(self, guessed: Guesses) -> np.ndarray:

@@ -19,7 +19,7 @@ _LEAST_SIGNIFICANCE = 4.0
 _LEAST_SEPARATION = 0.6
 
 APPEARANCE_FEATURES = named("""
-    evidence against_same against_others separation_here trail_similarity separation source_margin target_margin
+    evidence against_same against_others separation_here trail_similarity separation sample source_margin target_margin
 """)
 
 
@@ -53,6 +53,7 @@ def appearance_features(scene: Scene, tracklets: Tracklets, source: np.ndarray, 
         (high - low) / np.sqrt(variance),
         (_similarity(past, future, source, target) - low) / other_spread,
         np.full(len(source), lead / np.sqrt(variance)),
+        np.full(len(source), count),
     ]
     return np.hstack([np.array(columns, np.float32).T, margins(source, target, evidence, -10.0, len(scene))])
 

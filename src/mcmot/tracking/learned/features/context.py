@@ -16,6 +16,8 @@ from mcmot.tracking.learned.features.motion import (
 )
 from mcmot.tracking.learned.features.names import named, prefixed
 from mcmot.tracking.learned.features.pairs import PAIR_FEATURES, pair_features
+from mcmot.tracking.learned.features.precision import PRECISION_FEATURES, precision_features
+from mcmot.tracking.learned.features.road import ROAD_FEATURES, road_features
 from mcmot.tracking.learned.features.traffic import (
     COMPANY_FEATURES,
     GAP_FEATURES,
@@ -41,6 +43,8 @@ TRACK_FEATURES = (
     *prefixed(GAP_FEATURES, "gap"),
     *prefixed(named("births nearby_births nearby_boxes belief speed"), "camera"),
     *prefixed(APPEARANCE_FEATURES, "appearance"),
+    *prefixed(ROAD_FEATURES, "road"),
+    *prefixed(PRECISION_FEATURES, "precision"),
 )
 _OWN_FEATURES = named("""
     logit marginal drawn source_rivals target_rivals steady_before steady_after steadiest_before steadiest_after
@@ -104,6 +108,8 @@ def track_features(
         _busyness(scene, tracklets)[boxes["step"][target]],
         np.broadcast_to(camera.astype(np.float32), (len(source), 2)),
         appearance_features(scene, tracklets, source, target),
+        road_features(boxes, tracklets, source, target),
+        precision_features(scene, tracklets, past, future, source, target),
     ]
 
 

@@ -31,7 +31,8 @@ class Guesses:
     def pixels(self, scene: Scene) -> np.ndarray:
         """(G, 4) top-left corner and size in the source's pixels, cut to the frame."""
         size = scene.view.frames.size[scene.frame_rows[self.step]]
-        place = self.place * np.hypot(*size.T)[:, None]
+        place = self.place + np.pad((scene.shift + scene.drift)[self.step], ((0, 0), (0, 2)))
+        place *= np.hypot(*size.T)[:, None]
         low = np.clip(place[:, :2] + (size - place[:, 2:]) / 2, 0, size - 1)
         return np.hstack([low, np.clip(place[:, :2] + (size + place[:, 2:]) / 2, low + 1, size) - low])
 

@@ -8,24 +8,23 @@ import numpy as np
 
 # A typical focal length in frame diagonals. A wrong one stretches the ground, which keeps lines straight.
 _FOCAL_LENGTH = 0.75
-_AT_EDGE = 0.006
+AT_EDGE = 0.006
 
 
-def place_on_ground(boxes: np.ndarray, half_frame: np.ndarray, typical: np.ndarray) -> None:
-    """Set the fields east, north, wide and tall. `typical` marks the boxes to fit on; `half_frame` is (N, 2)."""
+def place_on_ground(boxes: np.ndarray, typical: np.ndarray) -> None:
+    """Set the fields east, north, wide and tall. `typical` marks the boxes to fit on."""
     x, y, w, h = (boxes[name] for name in "xywh")
-    whole = typical & (boxes["edge"] > _AT_EDGE)
+    whole = typical & (boxes["edge"] > AT_EDGE)
     fitted = whole if whole.sum() >= 3 else np.ones(len(boxes), bool)
     plane = _height_plane(x[fitted], (y + h / 2)[fitted], h[fitted])
     aspect = np.median(w[fitted] / h[fitted])
 
     # A box that the frame cuts off is grown to the size expected there.
-    left, right = x - w / 2 < _AT_EDGE - half_frame[:, 0], x + w / 2 > half_frame[:, 0] - _AT_EDGE
     from_top = (plane[0] * x + plane[1] * (y - h / 2) + plane[2]) / max(1 - plane[1], 0.3)
-    foot = y - h / 2 + np.where(y + h / 2 > half_frame[:, 1] - _AT_EDGE, np.clip(from_top, h, 4 * h), h)
+    foot = y - h / 2 + np.where(boxes["cut_below"], np.clip(from_top, h, 4 * h), h)
     expected = plane[0] * x + plane[1] * foot + plane[2]
-    scale = np.clip(expected, h / 4, np.where(boxes["edge"] > _AT_EDGE, 2.5, 10) * h)
-    middle = x + (right.astype(float) - left) * np.maximum(aspect * scale - w, 0) / 2
+    scale = np.clip(expected, h / 4, np.where(boxes["edge"] > AT_EDGE, 2.5, 10) * h)
+    middle = x + boxes["cut_aside"] * np.maximum(aspect * scale - w, 0) / 2
 
     normal = plane * (1, 1, 1 / _FOCAL_LENGTH)
     normal /= np.linalg.norm(normal)

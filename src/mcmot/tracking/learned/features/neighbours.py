@@ -99,3 +99,18 @@ def compare_sizes(boxes: np.ndarray, neighbours: np.ndarray) -> None:
                 weight = 1 / ((1 + apart) * (1 + (near.tall / 0.3) ** 2) * (1 + (near.wide / 0.6) ** 2))
                 wide, tall, total = wide + weight * near.wide, tall + weight * near.tall, total + weight
         box.own_wide, box.own_tall = box.wide - wide / total, box.tall - tall / total
+
+
+@kernel
+def lane_axes(boxes: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """(N, 3): the second moments xx, xy and yy of the directions to each box's neighbours. Lanes show in them."""
+    out = np.zeros((len(boxes), 3))
+    for row in range(len(boxes)):
+        box, xx, xy, yy = boxes[row], 0.5, 0.0, 0.5
+        for other in neighbours[row]:
+            if other >= 0:
+                dx, dy = boxes[other].x - box.x, boxes[other].y - box.y
+                weight = 1 / (dx * dx + dy * dy + 0.25 * box.size**2)
+                xx, xy, yy = xx + weight * dx * dx, xy + weight * dx * dy, yy + weight * dy * dy
+        out[row, 0], out[row, 1], out[row, 2] = xx / (xx + yy), xy / (xx + yy), yy / (xx + yy)
+    return out

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mcmot.tracking.common_motion import tolerance
 from mcmot.tracking.learned.association.assignment import margins
 from mcmot.tracking.learned.features.names import named
 from mcmot.tracking.learned.kernels import (
@@ -21,12 +22,17 @@ _CANDIDATES = (40, 10, 6)
 # In vehicle heights a second: about 200 km/h for a car.
 _TOP_SPEED = 40.0
 
-PAIR_FEATURES = named("""
+_OWN_FEATURES = named("""
     steps seconds frozen_seconds period crowd room shift shift_down shift_sideways iou likeness travel speed
     speed_by_size travel_eastward growth reshaping tall_change wide_change own_tall_change own_wide_change own_tall
     aspect size source_edge target_edge edge hidden source_score target_score likeness_source_margin
     likeness_target_margin
 """)
+_SETTING_FEATURES = named("""
+    common_miss common_support common_share common_shift source_lane target_lane steps_before steps_after
+    width_change height_change
+""")
+PAIR_FEATURES = _OWN_FEATURES + _SETTING_FEATURES
 
 
 def candidate_pairs(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
@@ -38,7 +44,7 @@ def pair_features(scene: Scene, source: np.ndarray, target: np.ndarray) -> np.nd
     """(P, F) features in seconds and box sizes, none of them a place in the image."""
     features, similarity = _compare(scene.boxes, scene.starts, source, target, scene.period)
     features[:, -2:] = margins(source, target, similarity, -20.0, len(scene))
-    return features
+    return np.hstack([features, _setting(scene.boxes, scene.starts, *scene.common[:2], scene.lanes, source, target)])
 
 
 @kernel
@@ -84,7 +90,7 @@ def _candidates(boxes: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.n
 def _compare(
     boxes: np.ndarray, starts: np.ndarray, source: np.ndarray, target: np.ndarray, period: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    out, similarity = np.empty((len(source), len(PAIR_FEATURES)), np.float32), np.empty(len(source))
+    out, similarity = np.empty((len(source), len(_OWN_FEATURES)), np.float32), np.empty(len(source))
     for pair in range(len(source)):
         a, b = boxes[source[pair]], boxes[target[pair]]
         seconds, size = elapsed(a, b), (a.size + b.size) / 2
@@ -103,3 +109,38 @@ def _compare(
         put(out, pair, 22, ((a.w + b.w) / (a.h + b.h), min(a.size, b.size), a.edge, b.edge))
         put(out, pair, 26, (min(a.edge, b.edge), max(a.hidden, b.hidden), a.score, b.score))
     return out, similarity
+
+
+@kernel
+def _setting(
+    boxes: np.ndarray,
+    starts: np.ndarray,
+    common: np.ndarray,
+    support: np.ndarray,
+    lanes: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+) -> np.ndarray:
+    """What needs no links: how a pair agrees with its frames' common motion and with the lie of the lanes."""
+    out, moved = np.empty((len(source), len(_SETTING_FEATURES)), np.float32), np.zeros_like(common)
+    for step in range(1, len(common)):
+        for axis in range(2):
+            moved[step, axis] = moved[step - 1, axis] + common[step - 1, axis]
+    for pair in range(len(source)):
+        i, j = source[pair], target[pair]
+        a, b = boxes[i], boxes[j]
+        dx, dy = b.x - a.x, b.y - a.y
+        common_x, common_y = moved[b.step, 0] - moved[a.step, 0], moved[b.step, 1] - moved[a.step, 1]
+        miss, votes = norm(dx - common_x, dy - common_y) / tolerance(a.size), min(support[a.step], support[b.step - 1])
+        put(
+            out,
+            pair,
+            0,
+            (miss, votes, votes / (starts[a.step + 1] - starts[a.step]), norm(common_x, common_y) / a.size),
+        )
+        for side, row in enumerate((i, j)):
+            along = lanes[row, 0] * dx * dx + 2 * lanes[row, 1] * dx * dy + lanes[row, 2] * dy * dy
+            out[pair, 4 + side] = along / (dx * dx + dy * dy + 1e-12)
+        put(out, pair, 6, (min(a.step, 12), min(len(common) - 1 - b.step, 12)))
+        put(out, pair, 8, (abs(b.log_w - a.log_w), abs(b.log_h - a.log_h)))
+    return out
