@@ -12,6 +12,7 @@ from report_pages import data_of, text_of, url_of
 
 import mcmot
 from mcmot.search.summary import ROW_TITLES, SUMMARY_VERSION
+from mcmot.tables.columns import text_column
 
 
 def test_the_page_shows_hostile_names_as_text_and_fits_a_phone(filmed, labels, cameras, visit):
@@ -111,6 +112,14 @@ def test_the_report_outlives_the_footage_and_the_store(filmed, tmp_path):
     assert "Pictures are missing for 4 cameras" in text
     assert "detector and the embedder are not known" in text
     assert all("box" in stop["shots"][0] for stop in data_of(text)["journeys"][0]["stops"])
+
+
+def test_a_camera_that_lost_part_of_its_footage_shows_the_rest(filmed):
+    sources = np.where(filmed.frames.frame < 5, "", filmed.frames.source)
+    vars(filmed)["frames"] = replace(filmed.frames, source=text_column(sources))
+    data = data_of(text_of(filmed))
+    assert all(card["picture"] for card in data["cards"])
+    assert [own["id"] for own in data["journeys"] if not own["stops"][0]["shots"][0]["picture"]] == [1]
 
 
 def test_slow_footage_and_long_lists_are_cut_short_and_the_page_says_so(filmed, monkeypatch):

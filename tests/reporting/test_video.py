@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -7,8 +8,12 @@ import pytest
 from report_pages import passing, tracks_of
 
 import mcmot
+from mcmot.io.locations import Location
 from mcmot.reporting.colours import vehicle_bgr
 from mcmot.reporting.painting import Painter
+from mcmot.reporting.video import write_video
+from mcmot.tables.columns import text_column
+from mcmot.tables.views import split_views
 
 
 def decoded(file):
@@ -34,6 +39,13 @@ def test_one_camera_has_its_zone_and_trails_over_the_chosen_time(filmed, cameras
     assert red > blue + 20
     trail = np.abs(frames[:, 74:79, 90:110] - 128.0).max(axis=(1, 2, 3))
     assert trail[0] < 20 < trail[1]
+
+
+def test_frames_without_footage_are_drawn_plain_among_the_others(filmed, tmp_path):
+    frames = replace(filmed.frames, source=text_column(np.where(filmed.frames.frame % 3, filmed.frames.source, "")))
+    view = split_views(filmed.boxes, frames.take(frames.frame < 7))[0]
+    write_video([view], filmed.config, Location.of(tmp_path / "a.mp4"), None, None, "all")
+    assert [np.median(own) > 100 for own in decoded(tmp_path / "a.mp4")] == [True, True, False] * 2
 
 
 def test_the_caption_shows_the_local_clock_and_what_was_not_filmed(tmp_path, monkeypatch):

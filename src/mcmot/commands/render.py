@@ -55,8 +55,8 @@ def render(
     views = split_views(boxes, located_frames(frames, store, folder.features))
     if len(views) > MAX_CAMERAS:
         raise McmotError(f"A grid holds {MAX_CAMERAS} cameras, and there are {len(views)}. Pick some with --camera.")
-    if not all(view.frames.source[0] for view in views):
-        log.warning("These boxes were imported without footage, so they are drawn on a plain ground.")
+    if any((view.frames.source == "").any() for view in views):
+        log.warning("Boxes that were imported, or whose footage has been replaced, are drawn on a plain ground.")
     write_video(views, folder.config, file, width, speed, pictures)
     return file
 

@@ -10,7 +10,7 @@ from mcmot.answers import Survey
 from mcmot.answers.cameras import CameraSurvey
 from mcmot.answers.trails import spread
 from mcmot.config import METHODS, CameraSettings, Config
-from mcmot.reporting.cameras import busiest_step, visit_rows
+from mcmot.reporting.cameras import clear_step, visit_rows
 from mcmot.reporting.pictures import PictureReader
 from mcmot.reporting.times import Times
 from mcmot.reporting.wording import duration, tenths
@@ -75,7 +75,7 @@ def _interval(span: float, seconds_in_all: float) -> float:
 
 
 def _scene(view: View, visits: pd.DataFrame, reader: PictureReader) -> dict[str, Any]:
-    step, trails = busiest_step(view), []
+    step, trails = clear_step(view), []
     for visit in visits.iloc[spread(len(visits), _TRAILS)].itertuples():
         rows = visit_rows(view, visit)
         rows = rows[spread(len(rows), _TRAIL_POINTS)]

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mcmot.answers import visit_of_box
 from mcmot.reporting.cameras import visit_rows
 from mcmot.reporting.correcting import correction
 from mcmot.reporting.journeys import clearest
@@ -18,6 +17,7 @@ from mcmot.tables.views import View
 MAX_OF_A_KIND = 24
 _SURE_LINK = 0.9
 _LOST_SECONDS, _MOVED_SIDES = 2.5, 0.5
+_RETURN_SECONDS = 60  # after which the vehicle may well have driven round
 _BACKWARD = 0.25  # sides of the box in a second, against the way that it was going
 _FAINT_BOXES, _FAINT_SCORE = 2, 0.5
 
@@ -89,13 +89,12 @@ def _heaviest(weight: np.ndarray, is_doubtful: np.ndarray) -> np.ndarray:
 
 def _odd_steps(view: View) -> tuple[list[_Doubt], list[_Doubt]]:
     """Where a track was lost and then found elsewhere, and where it turns back. Both are signs of an id switch."""
-    visit = visit_of_box(view.boxes)
-    rows = np.lexsort((view.step, visit))
+    rows = np.lexsort((view.step, view.boxes.ids))
     rows = rows if view.boxes.filled is None else rows[~view.boxes.filled[rows]]
     xywh, seconds = view.boxes.xywh[rows], np.diff(view.frames.time[view.step[rows]]).clip(min=1e-3)
     side = np.sqrt(xywh[:, 2:].prod(axis=1)).clip(min=1)
     moved = np.diff(xywh[:, :2] + xywh[:, 2:] / 2, axis=0) / np.maximum(side[1:], side[:-1])[:, None]
-    moved[np.diff(visit[rows]) != 0] = np.nan
+    moved[(np.diff(view.boxes.ids[rows]) != 0) | (seconds > _RETURN_SECONDS)] = np.nan
     velocity = moved / np.maximum(seconds, 1)[:, None]
     before, speed = np.roll(velocity, 1, axis=0), np.hypot(*velocity.T)
     backward = -(before * velocity).sum(axis=1) / np.maximum(speed, np.roll(speed, 1)).clip(min=1e-9)

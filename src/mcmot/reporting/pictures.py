@@ -77,7 +77,7 @@ class PictureReader:
 
     def frame(self, view: View, step: int) -> np.ndarray | None:
         """The pixels of the frame in row `step` of a view's frames."""
-        if not self._can_read(view):
+        if not self._can_read(view) or not view.frames.source[step]:
             return None
         began = time.monotonic()
         try:
@@ -98,7 +98,8 @@ class PictureReader:
         """Give these shots their pictures, in one pass over each camera's footage."""
         cameras: dict[tuple[str, str], list[Snapshot]] = {}
         for shot in shots:
-            cameras.setdefault((shot.view.recording, shot.view.camera), []).append(shot)
+            if shot.view.frames.source[shot.view.step[shot.row]]:
+                cameras.setdefault((shot.view.recording, shot.view.camera), []).append(shot)
         deadline = time.monotonic() + self.seconds
         for own in cameras.values():
             if not self._can_read(view := own[0].view):
@@ -116,8 +117,7 @@ class PictureReader:
             self.seconds = deadline - time.monotonic()
 
     def _can_read(self, view: View) -> bool:
-        wanted = self.pictures != "none" and not self.out_of_time
-        return wanted and bool(view.frames.source[0]) and (view.recording, view.camera) not in self.faults
+        return self.pictures != "none" and not self.out_of_time and (view.recording, view.camera) not in self.faults
 
     def _give_up(self, view: View, error: Exception) -> None:
         cause = str(error) if isinstance(error, McmotError) else "A frame cannot be decoded."

@@ -142,8 +142,8 @@ def _unlabelled(scores: dict[str, Any] | None) -> list[str]:
 
 def _picture_notes(reader: PictureReader, frames: Frames) -> list[str]:
     notes = []
-    if "" in frames.source.categories:
-        notes.append("These boxes were imported without footage, so outlines stand in for pictures.")
+    if (frames.source == "").any():
+        notes.append("Outlines stand in for pictures where boxes were imported, or their footage has been replaced.")
     if reader.faults:
         missing = f"Pictures are missing for {counted(len(reader.faults), 'camera')}"
         log.warning(f"{missing}. {next(iter(reader.faults.values()))}")

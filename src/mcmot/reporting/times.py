@@ -13,9 +13,12 @@ class Times:
     """Writes the moments of some frames' recordings, with a date or an offset only where that tells them apart."""
 
     def __init__(self, frames: Frames) -> None:
-        self._frames = frames
-        dated = ~np.isnan(frames.clock)
-        self._clock = LocalClock.of(frames.clock[dated], frames.timezone[dated])
+        dated = frames.take(~np.isnan(frames.clock))
+        dated = dated.take(np.lexsort((dated.time, dated.recording.codes)))
+        self._clock = LocalClock.of(dated.clock, dated.timezone)
+        # The clock is read many times, and only the frames at which it is set anew matter for that.
+        settings = np.c_[dated.recording.codes, dated.timezone.codes, (dated.clock - dated.time).round(3)]
+        self._frames = dated.take((np.diff(settings, axis=0, prepend=np.nan) != 0).any(axis=1))
         self._has_days = len(np.unique(self._clock.wall_seconds // 86400)) > 1
         self._has_offsets = len(np.unique(self._clock.offset_seconds)) > 1
 

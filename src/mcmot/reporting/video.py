@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from fractions import Fraction
-from itertools import repeat
 from typing import Any
 
 import av
@@ -72,16 +71,16 @@ def _film(painter: Painter, ticks: np.ndarray, shown: np.ndarray, period: float)
     view = painter.view
     steps = np.searchsorted(ticks, shown, "right") - 1
     steps[(shown - ticks[steps]) * period > _HOLD * view.period] = -1
-    needed = view.frames.take(np.unique(steps[steps >= 0]))
-    is_read = view.frames.source[0] and painter.pictures != "none"
-    pictures: Iterator[Any] = read_pixels(needed) if is_read else zip(range(len(needed)), repeat(None))
+    has_pixels = (view.frames.source != "") & (painter.pictures != "none")
+    needed = np.unique(steps[steps >= 0])
+    pictures = read_pixels(view.frames.take(needed[has_pixels[needed]]))
     blank, tile, last, count = painter.blank(), None, -1, 0
     for step in steps.tolist():
         if step > last:
-            row, pixels = next(pictures, (None, None))
+            row, pixels = next(pictures, (None, None)) if has_pixels[step] else (count, None)
             if row != count:
                 raise McmotError(f"Cannot decode frame {view.frames.frame[step]} of {view.frames.source[step]}.")
-            tile, last, count = painter.paint(step, pixels), step, count + 1
+            tile, last, count = painter.paint(step, pixels), step, count + int(has_pixels[step])
         yield blank if tile is None or step < 0 else tile
 
 

@@ -14,7 +14,7 @@ from mcmot.config.editing import set_camera_settings
 from mcmot.errors import McmotError
 from mcmot.io.locations import Location
 from mcmot.reporting.camera_cards import drawn_paths
-from mcmot.reporting.cameras import busiest_step
+from mcmot.reporting.cameras import clear_step
 from mcmot.reporting.pages import page
 from mcmot.reporting.pictures import PictureReader, data_uri
 from mcmot.reporting.zone_merging import Shapes, merged_shapes
@@ -63,12 +63,12 @@ class ZoneEditor:
         return page("zones.html", ("base.css", "zones.css"), _SCRIPTS, data=data, file=self.file, sampled=self._sampled)
 
     def pictures(self, request: Mapping[str, Any]) -> dict[str, Any]:
-        """A camera's busiest frame, and the heat map of where its boxes stand."""
+        """A frame of a camera, and the heat map of where its boxes stand."""
         camera, reader = self._camera(request.get("camera")), PictureReader()
         view = self._busiest(camera)
-        step = busiest_step(view)
+        step = clear_step(view)
         size, frame = view.frames.size[step], reader.backdrop(view, step, _PICTURE_SIZE)
-        note = next(iter(reader.faults.values()), None if frame else "These boxes were imported, so there is no frame.")
+        note = next(iter(reader.faults.values()), None if frame else "These boxes have no footage to show.")
         return {"size": size.tolist(), "frame": frame, "heat": _heat_map(*self._boxes(camera), size), "note": note}
 
     def count(self, request: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 const figure = (value) => (value === undefined || value === null ? "–" : number(value));
 
 function showStatus() {
-  const fault = removal.fault ?? survey.fault;
+  const { fault } = removal;
   const pending = draft.length ? "A shape is unfinished." : unsaved().length ? `Unsaved changes in ${counted(unsaved().length, "camera")}.` : "";
   const isPast = message.text.endsWith(STOPPED) && !fault;
   byId("status").textContent = (message.failed && !isPast && message.text) || fault || pending || (isPast ? "" : message.text);
@@ -16,7 +16,7 @@ function showFigures() {
   byId("removed").textContent = zones ? `${number(zones.all)} removed` : "–";
   byId("share").textContent = zones ? `${((100 * zones.all) / (zones.boxes || 1)).toFixed(1)}% of ${counted(zones.boxes, "box", "boxes")}` : "";
   outputs("zones").forEach((cell, n) => (cell.textContent = n in (zones?.each ?? []) ? counted(zones.each[n], "box", "boxes") : "–"));
-  byId("basis").textContent = counts?.basis ?? (survey.fault ? "" : "Following the traffic…");
+  byId("basis").textContent = counts?.basis ?? (removal.fault ? "" : (survey.fault ?? "Following the traffic…"));
   const { lines } = sketched();
   if (outputs("lines").length !== lines.length) byId("lines").replaceChildren(...lines.map(lineItem));
   outputs("lines").forEach((cell, n) => {
