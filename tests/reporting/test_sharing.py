@@ -8,7 +8,7 @@ import pytest
 from report_pages import pictures_in, text_of
 
 import mcmot
-from mcmot.commands.report import renew_report
+from mcmot.commands.report import last_pictures, renew_report
 from mcmot.reporting.sharing import shareable, without_folders
 
 
@@ -73,6 +73,7 @@ def test_a_renewed_report_keeps_its_choices_and_a_new_one_says_what_it_dropped(f
     text = renew_report(filmed).read_bytes().decode()
     assert ('id="errors"' in text, pictures_in(text)) == (True, [])
     assert "earlier report" not in caplog.text
+    assert last_pictures(filmed) == "none"
     mcmot.report(filmed)
     assert "--pictures none" in caplog.text
     assert f"--labels {tmp_path / 'labels.csv'}" in caplog.text

@@ -79,12 +79,15 @@ def renew_report(tracks: Tracks) -> Location | None:
         return None
 
 
+def last_pictures(tracks: Tracks) -> str:
+    """The `pictures` of a folder's report, which a command that has no such option must not undo."""
+    return _earlier_options(tracks).get("pictures", "all")
+
+
 def _remembered(place: Table | Config) -> str:
-    return (
-        _IN_MEMORY
-        if isinstance(place, pd.DataFrame | Boxes | Config)
-        else str(Location.of(getattr(place, "folder", place)))
-    )
+    if isinstance(place, pd.DataFrame | Boxes | Config):
+        return _IN_MEMORY
+    return str(place.folder if isinstance(place, Tracks) else Location.of(place))
 
 
 def _earlier_options(tracks: Tracks) -> dict[str, str]:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import mcmot
 from mcmot.archive.tracking import track_features
 from mcmot.commands.evaluate import evaluate
+from mcmot.commands.report import last_pictures, report
 from mcmot.config import METHODS, Config, load_config, with_flags
 from mcmot.config.fit import check_fit
 from mcmot.errors import McmotError
@@ -67,4 +67,4 @@ def run(
     features = open_features(store, extraction.features, sources=extraction.sources)
     tracks = track_features(features, settings, folder, config, address=address, remarks=tuple(remarks))
     scores = None if labels is None else evaluate(tracks, labels=labels)
-    return Run(extraction, tracks, scores, mcmot.report(tracks, labels=labels))
+    return Run(extraction, tracks, scores, report(tracks, labels=labels, pictures=last_pictures(tracks)))

@@ -82,9 +82,9 @@ def _faint_tracks(brief: pd.DataFrame, views: Mapping[tuple[str, str], View]) ->
             yield _Doubt(-score[n], detail, [Snapshot(view, row, boxed=True)], correction("delete", view.boxes, row))
 
 
-def _heaviest(weight: np.ndarray, is_doubtful: np.ndarray) -> np.ndarray:
+def _heaviest(weight: np.ndarray, is_doubtful: np.ndarray) -> list[int]:
     rows = np.flatnonzero(is_doubtful)
-    return rows[np.argsort(-weight[rows], kind="stable")[:MAX_OF_A_KIND]]
+    return rows[np.argsort(-weight[rows], kind="stable")[:MAX_OF_A_KIND]].tolist()
 
 
 def _odd_steps(view: View) -> tuple[list[_Doubt], list[_Doubt]]:

@@ -3,6 +3,7 @@
 import json
 import secrets
 import threading
+from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -27,13 +28,13 @@ class ZoneServer(ThreadingHTTPServer):
         self.server_activate()
         self.editor, self.secret = editor, address.secret
         self.url = f"http://127.0.0.1:{self.server_port}/{self.secret}/"
-        self.actions = {
+        self.actions: dict[str, Callable[[Any], object]] = {
             "pictures": editor.pictures,
             "count": editor.count,
             "survey": editor.survey,
             "save": editor.save,
+            "done": lambda _: {},
         }
-        self.actions["done"] = lambda _: {}
         # Tracking a camera for its survey takes a while, and must not hold up a save.
         self.locks = {action: threading.Lock() for action in self.actions}
         keep_address(editor.file, address._replace(port=self.server_port))
