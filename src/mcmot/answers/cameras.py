@@ -54,7 +54,7 @@ class Observed:
             whole = passing[rows][self.passages.whole[:, passing[rows]].all(axis=0)]
             shown = whole if len(whole) else passing[rows]
             outlines = self.passages.trails.take(shown[spread(len(shown), _PATH_SAMPLE)]).outlines(_PATH_POINTS)
-            paths[pair] = places(outlines).mean(axis=0), len(rows)
+            paths[pair] = places(outlines).mean(axis=0).clip(0, 1), len(rows)
         return paths
 
 

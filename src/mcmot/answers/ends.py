@@ -16,6 +16,7 @@ _GUIDES = 160
 _GUIDE_POINTS = 9
 _HEADING_SIZES = 1.5
 _SPEED_SECONDS = 0.7
+_TREND, _CHANGE = 0.7, (0.5, 1.3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +54,7 @@ class Ends:
     ways: np.ndarray  # (2, T, WAY_POINTS, 2) on the ground
 
     @classmethod
-    def of(cls, trails: Trails, ground: Ground, filming: Filming, wanted: np.ndarray) -> Self:
-        """For the trails of the numbers `wanted`. All may serve as guides."""
+    def of(cls, trails: Trails, ground: Ground, filming: Filming) -> Self:
         state = _states(trails, ground, filming)
         chosen = np.flatnonzero(trails.extent > GUIDE_SIZES * trails.size)
         chosen = chosen[spread(len(chosen), _GUIDES)]
@@ -62,9 +62,9 @@ class Ends:
         guides, own = ground.from_image(places(outlines)), np.full(len(trails), -1)
         own[chosen] = np.arange(len(chosen))
         reach = np.where(state["seconds"] > 0, state["speed"] * state["seconds"], 1e6)[:, chosen].T.copy()
-        state, own, extent = state[:, wanted].copy(), own[wanted], trails.extent[chosen]
+        extent = trails.extent[chosen]
         speeds = np.linalg.norm(np.diff(guides, axis=1), axis=2) / np.maximum(np.diff(outlines["time"]), 1e-3)
-        _go_with_the_flow(state, np.flatnonzero(np.diff(trails.starts)[wanted] == 1), guides, speeds, reach)
+        _go_with_the_flow(state, np.flatnonzero(np.diff(trails.starts) == 1), guides, speeds, reach)
         before = look_ahead(state[0], own, guides[:, ::-1], reach[:, ::-1], extent, ground.borders)
         after = look_ahead(state[1], own, guides, reach, extent, ground.borders)
         return cls(state, np.stack([before[0], after[0]]), np.stack([before[1], after[1]]))
@@ -74,8 +74,14 @@ def _states(trails: Trails, ground: Ground, filming: Filming) -> np.ndarray:
     state, image = np.zeros((2, len(trails)), END), places(trails.points)
     place, time = ground.from_image(image), trails.points["time"].copy()
     first, last = trails.starts[:-1], trails.starts[1:] - 1
+    size = trails.points["size"].copy()
     for end, (outer, inner) in zip(state, ((first, last), (last, first)), strict=True):
-        _motion(end, outer, inner, place, image * trails.shape, trails.points["size"].copy(), time)
+        # A vehicle that was speeding up or slowing down is taken to have gone on doing so, in part.
+        before, earlier = end.copy(), outer.copy()
+        _motion(end, earlier, inner, place, image * trails.shape, size, time)
+        _motion(before, earlier, inner, place, image * trails.shape, size, time)
+        change = np.divide(end["speed"], before["speed"], out=np.ones(len(end)), where=before["speed"] > 0)
+        end["speed"] *= (change**_TREND).clip(*_CHANGE)
     state["seconds"] = filming.ahead[[filming.frame_at(time[first]) - 1, filming.frame_at(time[last])]]
     return state
 
@@ -90,7 +96,10 @@ def _motion(
     size: np.ndarray,
     time: np.ndarray,
 ) -> None:
-    """Set each end's place, heading and speed, from as few of the waypoints from `outer` to `inner` as show them."""
+    """Set each end's place, heading and speed, from as few of the waypoints from `outer` to `inner` as show them.
+
+    `outer` is moved on to the waypoint from which the speed was taken.
+    """
     for n in range(len(ends)):
         end, at = ends[n], outer[n]
         end.x, end.y = place[at, 0], place[at, 1]
@@ -103,6 +112,7 @@ def _motion(
             if not has_speed:
                 # A step that goes nowhere may be a frozen frame, so the one before it counts too.
                 end.speed, has_speed = distance / max(seconds, 1e-3), seconds >= _SPEED_SECONDS and apart > 0.1
+                outer[n] = other
             if has_speed and apart > _HEADING_SIZES:
                 break
 

@@ -1,6 +1,7 @@
 """One trail for one passage: tracks are cut where a vehicle came back, and their fragments are joined."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from mcmot.answers.ends import Ends
 from mcmot.answers.trails import Trails, places
@@ -10,6 +11,10 @@ _MOVING_SECONDS = 12  # the longest gap in a moving vehicle's trail
 _QUEUE_SECONDS = 120  # and in that of one that waits
 _MOST_COST = 9.0
 _CANDIDATES = 3
+_SLOW = 1.0  # sizes a second
+_DRIVEN_SECONDS = 3
+_GOOD_COST = 5.0
+_NEIGHBOURS, _NEAR_SIZES = 16, 4.0
 _RETURN_SIZES = 2.0
 
 
@@ -32,40 +37,52 @@ def cut_at_returns(trails: Trails, period: float) -> tuple[Trails, np.ndarray]:
 def chains(trails: Trails, ends: Ends, period: float) -> tuple[np.ndarray, np.ndarray]:
     """An order of the trails that puts each passage's fragments one after another, and which of them begin one."""
     enter, leave = trails.first["time"], trails.last["time"]
-    lost = ends.outlook["lost"]
-    heads = np.flatnonzero((ends.state["seconds"][0] > 0) & (lost[0] > 0.02))
-    tails = np.flatnonzero((ends.state["seconds"][1] > 0) & (lost[1] > 0.02))
+    heads, tails = map(np.flatnonzero, ends.state["seconds"] > 0)
     heads = heads[np.argsort(enter[heads], kind="stable")]
-    cost, head = _candidates(
-        ends.state[1, tails], leave[tails], lost[1, tails], ends.state[0, heads], enter[heads], lost[0, heads], period
-    )
+    costs, numbers = np.full((len(tails), _CANDIDATES), _MOST_COST), np.zeros((len(tails), _CANDIDATES), np.int64)
+    _find_candidates(ends.state[1, tails], leave[tails], ends.state[0, heads], enter[heads], period, costs, numbers)
+    tail, choice = np.nonzero(costs < _MOST_COST)
+    cost, head, tail = costs[tail, choice], heads[numbers[tail, choice]], tails[tail]
+    likely = [
+        np.maximum(ends.outlook["lost"][side, own], _matched_share(ends.state[side], own, cost) ** 2)
+        for side, own in enumerate((head, tail))
+    ]
+    cost = cost - np.log(likely[0] * likely[1])
     pairs = np.flatnonzero(cost < _MOST_COST)
-    pairs = pairs[np.argsort(cost.ravel()[pairs], kind="stable")]
-    return _chained(len(trails), tails[pairs // _CANDIDATES], heads[head.ravel()[pairs]])
+    pairs = pairs[np.argsort(cost[pairs], kind="stable")]
+    return _chained(len(trails), tail[pairs], head[pairs])
+
+
+def _matched_share(ends: np.ndarray, paired: np.ndarray, cost: np.ndarray) -> np.ndarray:
+    """For the ends of the numbers `paired`, the share of the others near each that also have a good match.
+
+    Where all tracks break at one spot, as under a bridge, the spot looks like an exit, but this share is high.
+    """
+    matched = np.zeros(len(ends) + 1)
+    matched[paired[cost < _GOOD_COST]] = 1
+    state = np.column_stack([ends["x"], ends["y"], _NEAR_SIZES * ends["dx"], _NEAR_SIZES * ends["dy"]])
+    near = KDTree(state).query(state[paired], _NEIGHBOURS, distance_upper_bound=_NEAR_SIZES)[1]
+    others = (near < len(ends)) & (near != paired[:, None])
+    return ((matched[near] * others).sum(axis=1) + 0.3) / (others.sum(axis=1) + 1)
 
 
 @compiled(fastmath=True)
-def _candidates(
+def _find_candidates(
     tails: np.ndarray,
     leave: np.ndarray,
-    tail_lost: np.ndarray,
     heads: np.ndarray,
     enter: np.ndarray,
-    head_lost: np.ndarray,
     period: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each tail, the costs and the numbers of the heads that could best be the same vehicle."""
-    costs, numbers = np.full((len(tails), _CANDIDATES), _MOST_COST), np.zeros((len(tails), _CANDIDATES), np.int64)
+    costs: np.ndarray,
+    numbers: np.ndarray,
+) -> None:
+    """Fill each tail's rows of `costs` and `numbers` with the heads that could best be the same vehicle."""
     for a in range(len(tails)):
-        longest = _QUEUE_SECONDS if tails[a].speed < 1 else max(_MOVING_SECONDS, 3 * period)
+        longest = _QUEUE_SECONDS if tails[a].speed < _SLOW else max(_MOVING_SECONDS, 3 * period)
         for b in range(np.searchsorted(enter, leave[a], "right"), np.searchsorted(enter, leave[a] + longest)):
-            cost = _mismatch(tails[a], heads[b], enter[b] - leave[a])
-            if cost < _MOST_COST:
-                cost -= np.log(tail_lost[a] * head_lost[b])
-                worst = costs[a].argmax()
-                if cost < costs[a, worst]:
-                    costs[a, worst], numbers[a, worst] = cost, b
-    return costs, numbers
+            cost, worst = _mismatch(tails[a], heads[b], enter[b] - leave[a]), costs[a].argmax()
+            if cost < costs[a, worst]:
+                costs[a, worst], numbers[a, worst] = cost, b
 
 
 @compiled(fastmath=True)
@@ -79,11 +96,14 @@ def _mismatch(tail: np.void, head: np.void, seconds: float) -> float:
     dx, dy = head["x"] - tail["x"], head["y"] - tail["y"]
     along, aside = dx * ux + dy * uy, dx * uy - dy * ux
     slow, fast = min(tail["speed"], head["speed"]) * seconds, max(tail["speed"], head["speed"]) * seconds
-    if seconds > _MOVING_SECONDS or min(tail["speed"], head["speed"]) < 1:
-        slow = 0.0
-    late = max(slow - along, along - fast, 0.0) / (1 + 0.15 * fast + 0.1 * min(seconds, 4.0) ** 2)
-    stray = aside / (0.8 + (0.1 + 0.3 * (1 - agreement)) * abs(along))
-    return late**2 + stray**2 + 2 * (1 - agreement) + np.log1p(seconds) + 9 * (along < -2)
+    if min(tail["speed"], head["speed"]) < _SLOW:
+        # It may have stood for any part of the time, but cannot have driven far unseen.
+        slow, fast = 0.0, min(fast, max(tail["speed"], head["speed"], _SLOW) * _DRIVEN_SECONDS)
+    doubt = 1 + 0.15 * fast + 0.1 * min(seconds, 4.0) ** 2
+    late = max(slow - along, along - fast, 0.0) / doubt
+    width = 0.8 + (0.1 + 0.3 * (1 - agreement)) * abs(along)
+    vagueness = np.log1p(seconds) + np.log(max(width, 1.0))
+    return late**2 + (aside / width) ** 2 + 2 * (1 - agreement) + vagueness + _MOST_COST * (along < -2)
 
 
 @compiled()

@@ -10,7 +10,8 @@ from mcmot.config.survey import Line, RoadSection
 
 DIRECTIONS = ("forward", "backward")
 # A U-turn goes this many of the vehicle's sizes past the line, and comes back with at most this cosine to its way out.
-_CLEAR_SIZES, _TURNED_ROUND = 1.0, -0.8
+_CLEAR_SIZES, _TURNED_ROUND = 2.0, -0.8
+_DRIVING = 1.0  # sizes a second. A parked car that drifts to and fro with the camera is slower.
 _KMH = 3.6
 
 
@@ -25,12 +26,13 @@ def crossings(passages: Passages, line: Line) -> pd.DataFrame:
     changes[trails.starts[1:-1] - 1] = False
     row = np.flatnonzero(changes)
     share = (left[row] / (left[row] - left[row + 1])).clip(0, 1)
-    reach = (place[row] + share[:, None] * (place[row + 1] - place[row]) - start) @ along
+    reach = (np.minimum(place[row] + share[:, None] * (place[row + 1] - place[row]), trails.shape) - start) @ along
     on_line = (reach >= -1e-6) & (reach <= np.hypot(*(end - start)) + 1e-6)
     row, share = row[on_line], share[on_line]
     passage = np.searchsorted(trails.starts, row, "right") - 1
-    ground = passages.ground.from_image(places(trails.points[np.stack([row, row + 1])]))
-    kept = _decisive(row, passage, ahead[row], ground[1] - ground[0], np.abs(left) / trails.points["size"])
+    steps = trails.points[np.stack([row, row + 1])]
+    moved, seconds = np.diff(passages.ground.from_image(places(steps)), axis=0)[0], np.diff(steps["time"], axis=0).T
+    kept = _decisive(row, passage, ahead[row], moved / seconds.clip(1e-6), np.abs(left) / trails.points["size"])
     row, share, passage = row[kept], share[kept], passage[kept]
 
     # The nearer half of a step looks longer than it is.
@@ -43,12 +45,13 @@ def crossings(passages: Passages, line: Line) -> pd.DataFrame:
 
 
 def _decisive(
-    row: np.ndarray, passage: np.ndarray, backward: np.ndarray, step: np.ndarray, clearance: np.ndarray
+    row: np.ndarray, passage: np.ndarray, backward: np.ndarray, velocity: np.ndarray, clearance: np.ndarray
 ) -> np.ndarray:
     """Which crossings count. To cross and come back is no crossing, unless the vehicle turned round in between."""
     if not len(row):
         return row
-    heading = step / np.linalg.norm(step, axis=1, keepdims=True).clip(1e-9)
+    speed = np.linalg.norm(velocity, axis=1, keepdims=True)
+    heading = velocity / speed.clip(1e-9) * (speed > _DRIVING)
     turned_round = (heading[:-1] * heading[1:]).sum(axis=1) < _TURNED_ROUND
     got_clear = np.maximum.reduceat(clearance, row + 1)[:-1] > _CLEAR_SIZES
     spell = np.r_[0, np.cumsum((np.diff(passage) > 0) | (got_clear & turned_round))]

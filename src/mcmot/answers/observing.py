@@ -65,7 +65,7 @@ def observe(summary: Summary, frames: Frames) -> dict[tuple[str, str], Observed]
             filming,
             passages,
             seen.iloc[passages.visit][["id", "label"]].reset_index(drop=True),
-            parked.assign(**{axis: place[axis].astype(float).round(3) for axis in "xy"}),
+            parked.assign(**{axis: place[axis].astype(float).round(3).clip(0, 1) for axis in "xy"}),
             np.full((len(passages.passes), 2), -1),
             (np.zeros((0, 2)),) * 3,
         )

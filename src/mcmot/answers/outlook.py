@@ -17,7 +17,6 @@ _BATCH = 4096
 _ROUNDS = 3
 _OWN_HEADING_SIZES = 3.0  # over which a vehicle's own heading gives way to the guides'
 _PRIOR = 1.5  # the weight of leaving anywhere within one step, where a guide on the very spot has 1
-_AT_BORDER = 0.4  # the weight of leaving at the frame's edge
 # A vehicle was lost in mid view if the guides that go on outweigh this, and so many times those that leave there.
 _DOUBT, _DOUBT_OF_EXIT = 5.0, 20.0
 _BLUR = 0.4  # how unsure the length of an unseen step is, as a share of it
@@ -66,7 +65,7 @@ def _follow(
     within_step = (0.5 + (step - middle) / np.maximum(2 * _BLUR * step, width)).clip(0, 1)
     prior = _PRIOR * width / step * within_step
     out = np.flatnonzero(cells < _CELLS)
-    prior[out, cells[out] - 1] += _AT_BORDER + _PRIOR * (1 - grid[out, -1] / step[out, 0]).clip(0)
+    prior[out, cells[out] - 1] += _PRIOR * (1 - grid[out, -1] / step[out, 0]).clip(0)
     exits = prior + width / step
     _place_exits(near, grid, cells, prior, exits)
     soon, late = exits * within_step, exits * (1 - within_step)

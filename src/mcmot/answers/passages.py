@@ -16,6 +16,7 @@ _STILL_SIZES = 0.5
 _PARKED_SECONDS = 30
 _LEAST_SHARE = 0.25  # of the usual trail there, that a vehicle must be seen to drive to be counted
 _PASSING_SIZES = 1.25
+_MID_VIEW = 0.1  # the chance of being lost at which most of the guides there go on
 _CREEPING = 0.5  # sizes a second
 
 
@@ -31,7 +32,7 @@ class Passages:
     lost: np.ndarray  # (2, P) bool: its first or last sight was in mid view
     whole: np.ndarray  # (2, P) bool: it was seen to enter, or to leave
     parked: np.ndarray  # the numbers of the tracks that stood still
-    glimpses: int  # how many tracks of one box were left out
+    glimpses: int  # how many tracks of one box were left out, for lying where no traffic shows their way
 
     @classmethod
     def of(cls, tracks: Trails, filming: Filming) -> Self:
@@ -48,17 +49,21 @@ class Passages:
         pieces, track = cut_at_returns(tracks.take(moving), filming.period)
         trails, ends, longest, fragments = _joined(pieces, ground, filming)
 
-        lost = (ends.outlook["lost"] > 0.5) & (ends.state["seconds"] > 0)
+        lost = (ends.outlook["lost"] > _MID_VIEW) & (ends.state["seconds"] > 0)
         # A glimpse in mid view is a false box, or a scrap of a vehicle that is counted by its other track.
         stepped = _completed(trails, ends, ends.outlook["step"], ground, filming)
         enough = stepped.extent >= _LEAST_SHARE * ends.outlook["whole"].max(axis=0)
         lone = np.diff(trails.starts) == 1
-        passes = enough & (stepped.extent >= _PASSING_SIZES * trails.size) & ~(lone & lost.all(axis=0))
+        passes = (
+            enough
+            & (stepped.extent >= _PASSING_SIZES * trails.size)
+            & ~(lone & (ends.outlook["lost"] > 0.5).all(axis=0))
+        )
         onward = passes & (ends.state["speed"] > _CREEPING)
         trails = _completed(
             trails, ends, np.where(onward, ends.outlook["length"], ends.outlook["step"]), ground, filming
         )
-        kept = np.flatnonzero(passes | ~lone)
+        kept = np.flatnonzero(ends.state["speed"].any(axis=0))
         whole = ~lost & (ends.state["seconds"] > 0)
         return cls(
             trails.take(kept),
@@ -82,15 +87,16 @@ class Passages:
 
 def _joined(pieces: Trails, ground: Ground, filming: Filming) -> tuple[Trails, Ends, np.ndarray, np.ndarray]:
     """Whole trails, their ends, each one's longest piece, and its number of pieces."""
-    ends = Ends.of(pieces, ground, filming, np.arange(len(pieces)))
+    ends = Ends.of(pieces, ground, filming)
     order, begins = chains(pieces, ends, filming.period)
     trails, first = pieces.take(order).merged(begins), np.flatnonzero(begins)
-    fragments = np.diff(np.r_[first, len(order)])
-    ends = Ends(ends.state[:, order[first]], ends.outlook[:, order[first]], ends.ways[:, order[first]])
-    if len(joined := np.flatnonzero(fragments > 1)):
-        anew = Ends.of(trails, ground, filming, joined)
-        ends.state[:, joined], ends.outlook[:, joined], ends.ways[:, joined] = anew.state, anew.outlook, anew.ways
-    return trails, ends, order[np.lexsort((-pieces.extent[order], begins.cumsum()))[first]], fragments
+    longest = order[np.lexsort((-pieces.extent[order], begins.cumsum()))[first]]
+    return (
+        trails,
+        ends if begins.all() else Ends.of(trails, ground, filming),
+        longest,
+        np.diff(np.r_[first, len(order)]),
+    )
 
 
 def _completed(trails: Trails, ends: Ends, lengths: np.ndarray, ground: Ground, filming: Filming) -> Trails:
@@ -113,7 +119,7 @@ def _completed(trails: Trails, ends: Ends, lengths: np.ndarray, ground: Ground, 
         image = places(seen)[:, None] + ground.to_image(place) - ground.to_image(way[:, :1])
         image[:, -1, 0] = ground.out_by_side(image[:, -1], np.where(length > 0, image[:, -1, 0] - seen["x"], 0))
         added = np.repeat(seen[:, None], WAY_POINTS, axis=1)
-        added["x"], added["y"] = np.moveaxis(image.clip(0, 1), -1, 0)
+        added["x"], added["y"] = np.moveaxis(image.clip(0, (1, 2)), -1, 0)
         added["time"] += sign * (length / np.maximum(state["speed"], 1e-9))[:, None] * shares
         points[row[:, None] + sign * np.arange(1, WAY_POINTS + 1)] = added
     return Trails(points, starts, trails.shape)

@@ -15,7 +15,8 @@ _STEP_SIZES = 0.5  # a waypoint is kept each time that a vehicle has moved this 
 _PAUSE_SECONDS = 1.5
 _AT_EDGE = 0.005
 
-# The middle of a box's lower edge in fractions of the frame, and its size in frame diagonals.
+# The middle of a box's lower edge in fractions of the frame, and its size in frame diagonals. Where the
+# frame's bottom cuts a box off, they are those of the whole vehicle, so y can pass 1.
 WAYPOINT = np.dtype([("time", "f8"), ("x", "f4"), ("y", "f4"), ("size", "f4"), ("cut_off", "?")])
 
 
@@ -38,15 +39,28 @@ def _summarised(boxes: Boxes, frames: Frames) -> tuple[Runs, np.ndarray, np.ndar
     order, starts = run_order(boxes)
     row = frames.rows_of(boxes)[order]
     frame_size, (corner, size) = frames.size[row], np.hsplit(boxes.xywh[order], 2)
+    cut_off = (np.minimum(corner, frame_size - corner - size) < _AT_EDGE * frame_size).any(axis=1)
+    below = corner[:, 1] + size[:, 1] > (1 - _AT_EDGE) * frame_size[:, 1]
+    size[:, 1] = np.where(below, np.maximum(size[:, 1], _whole_height(size, cut_off, starts)), size[:, 1])
     foot = corner + size * (0.5, 1) - np.nan_to_num(frames.shift[row])
     time, length = box_times(boxes)[order], np.sqrt(size.prod(axis=1))
     keep = _turning_points(time, foot, length, starts)
-    corner, size, frame_size = corner[keep], size[keep], frame_size[keep]
+    frame_size = frame_size[keep]
     points = np.empty(keep.sum(), WAYPOINT)
     points["time"], points["size"] = time[keep], length[keep] / np.hypot(*frame_size.T)
-    points["x"], points["y"] = (foot[keep] / frame_size).clip(0, 1).T
-    points["cut_off"] = (np.minimum(corner, frame_size - corner - size) < _AT_EDGE * frame_size).any(axis=1)
+    points["x"], points["y"] = (foot[keep] / frame_size).clip(0, (1, 2)).T
+    points["cut_off"] = cut_off[keep]
     return Runs.of(boxes, order, starts), points, np.diff(np.r_[0, keep.cumsum()][starts])
+
+
+def _whole_height(size: np.ndarray, cut_off: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """(N,) each box's height if it had the shape of the nearest whole box of its run, if there is one."""
+    row, count = np.arange(len(size)), np.diff(starts)
+    before = np.maximum.accumulate(np.where(cut_off, -1, row))
+    after = np.minimum.accumulate(np.where(cut_off, len(row), row)[::-1])[::-1]
+    has_before, has_after = before >= np.repeat(starts[:-1], count), after < np.repeat(starts[1:], count)
+    whole = np.where(has_before, before, np.where(has_after, after, row))
+    return size[:, 0] * size[whole, 1] / size[whole, 0]
 
 
 @compiled()

@@ -11,7 +11,7 @@ from mcmot.answers.summary import WAYPOINT
 _FOCAL_LENGTH = 0.75  # in frame diagonals. A wrong one stretches the ground, which keeps lines straight.
 _FIT_POINTS = 2000
 # Part of a vehicle stays in sight after its lower edge has left by the bottom, and its box never quite reaches a side.
-_BELOW_SIZES, _BESIDE_SIZES = 0.4, 0.4
+_BELOW_SIZES, _BESIDE_SIZES = 0.6, 0.4
 
 
 def spread(count: int, most: int) -> np.ndarray:

@@ -75,6 +75,7 @@ class Runs:
                 "boxes": np.diff(starts),
                 "link_probability": np.nan if boxes.link_probability is None else boxes.link_probability[first],
                 "frame_seconds": _frame_seconds(boxes)[first],
+                "largest": np.maximum.reduceat(boxes.xywh[:, 2:].max(axis=1)[order], starts[:-1]),
                 "width": boxes.xywh[first, 2],
                 **dict(zip(("first_x", "first_y", "last_x", "last_y"), np.hstack(centres).T, strict=True)),
             }
