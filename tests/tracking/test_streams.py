@@ -10,10 +10,15 @@ from grid_tracks import joined, spanning, with_columns
 from mcmot.config import AcrossSettings
 from mcmot.simulation.corridor import Corridor, link_scores
 from mcmot.tables.boxes import unit_length
+from mcmot.tables.frames import Frames
+from mcmot.tables.views import split_views
 from mcmot.tracking.cross_camera import discovery, link_cameras, rhythm, streams
+from mcmot.tracking.cross_camera.appearance import Appearance
 from mcmot.tracking.cross_camera.ends import track_ends
 from mcmot.tracking.cross_camera.estimation import Teachers, densities
 from mcmot.tracking.cross_camera.gates import find_gates
+from mcmot.tracking.cross_camera.metric import adapted
+from mcmot.tracking.cross_camera.pairs import CameraTracks, Pairs
 from mcmot.tracking.cross_camera.visits import Visits
 
 JAM = Corridor(site=7, blind_metres=70, seconds=150)
@@ -140,3 +145,30 @@ def test_the_forward_pass_equals_a_product_of_matrices():
     for ratio in ratios:
         belief = moves @ belief * ratio
     assert rhythm._follow(ratios)[1] == pytest.approx(np.log(belief.sum()), abs=1e-3)
+
+
+@pytest.mark.parametrize("related", [True, False])
+def test_the_adapted_score_learns_what_one_view_turns_into_but_never_its_own_links(related):
+    rng, count = np.random.default_rng(0), 200
+    one = rng.normal(size=(count, 16))
+    other = related * one @ np.linalg.qr(rng.normal(size=(16, 16)))[0] + rng.normal(0, 0.5, (count, 16))
+    a, b = (CameraTracks(None, Appearance(unit_length(own), None, None), [], []) for own in (one, other))
+    i, j = np.tile(np.arange(count), 2), np.r_[:count, 1:count, 0]
+    score = adapted(Pairs(a, b, i, j, rng.normal(size=len(i)), i, len(i)), (i == j) * 1.0).score
+    wins = (score[:count] > score[count:]).mean()
+    assert wins > 0.85 if related else wins < 0.58
+
+
+def test_lanes_that_each_keep_a_lag_of_their_own_are_linked_without_embeddings():
+    view = bare(filmed(Corridor(site=0, blind_metres=-15, seconds=150)))[0]
+    visits = Visits.of(view)
+    [gate] = find_gates(track_ends(view, visits)[1])
+    delay = np.zeros(len(visits), np.int64)
+    delay[gate.tracks] = 20 + np.rint(5 * gate.lane)
+    boxes = replace(
+        view.boxes,
+        time=None,
+        frame=view.boxes.frame + delay[visits.of_box],
+        camera=view.boxes.camera.rename_categories(lambda name: f"{name} again"),
+    )
+    assert_linked([view, *split_views(boxes, Frames.covering(boxes, (1280, 720)))], 0.85, precision=0.9)

@@ -11,7 +11,7 @@ from mcmot.tracking.cross_camera.rhythm import LONGEST_LAG_SECONDS, best_echo
 from mcmot.tracking.cross_camera.streams import LEAST_LINKS, Stream
 
 _LEAST_EVIDENCE = 5.0  # if only one stream were tried, as the logarithm of a likelihood ratio
-_PROBE = 200  # departures on which a stream is tried
+_PROBE = 400  # departures on which a stream is tried
 _ALWAYS_TRIED = 600  # streams; a larger network tries a few for each gate that leads nowhere yet
 _TRIED_PER_GATE = 2
 _SCREEN_SECONDS = 1700
@@ -35,12 +35,14 @@ def _busiest(stream: Stream) -> Stream:
 
 
 def _worth_trying(cameras: Sequence[CameraTracks], taken: set[Gate]) -> list[Stream]:
-    """Every stream with a free gate, or in a large network those whose counts correlate best from second to second."""
+    """Every stream with a free gate; in a large network, those between free gates whose counts correlate best."""
     exits = [(number, gate) for number, camera in enumerate(cameras) for gate in camera.exits]
     entries = [(number, gate) for number, camera in enumerate(cameras) for gate in camera.entries]
     left, came = (np.array([number for number, _ in gates]) for gates in (exits, entries))
     free_exit, free_entry = (np.array([gate not in taken for _, gate in gates], bool) for gates in (exits, entries))
     wanted = (left[:, None] != came) & (free_exit[:, None] | free_entry)
+    if wanted.sum() > _ALWAYS_TRIED:
+        wanted &= free_exit[:, None] & free_entry
     if wanted.sum() > (tried := max(_ALWAYS_TRIED, _TRIED_PER_GATE * (free_exit.sum() + free_entry.sum()))):
         score = _correlations([gate for _, gate in exits], [gate for _, gate in entries], wanted)
         wanted &= score > np.partition(score.ravel(), -tried - 1)[-tried - 1]

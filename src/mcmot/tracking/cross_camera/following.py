@@ -9,6 +9,7 @@ from mcmot.tracking.cross_camera.estimation import LIVE
 from mcmot.tracking.cross_camera.gates import Gate, pairs_within
 from mcmot.tracking.cross_camera.handover import Handover
 from mcmot.tracking.cross_camera.matching import NO_PAIRS, PairOdds, match_probabilities
+from mcmot.tracking.cross_camera.metric import adapted
 from mcmot.tracking.cross_camera.pairs import Pairs
 from mcmot.tracking.cross_camera.streams import LEAST_LINKS, Stream
 
@@ -33,7 +34,7 @@ def follow(stream: Stream, first: Handover, likely: np.ndarray, calibration: Sco
         odds = handover.odds(probability)
         rivals = np.argsort(-np.where(probability > 0, np.inf, odds))[: _RIVALS * len(handover.exit)]
         handover, probability, odds = handover.take(rivals), probability[rivals], odds[rivals]
-        pairs = _scored(stream, handover)
+        pairs = adapted(_scored(stream, handover), probability)
         for step in range(_ROUNDS):
             odds = (handover.odds(probability) if step else odds) * _appearance_ratio(pairs, probability, calibration)
             probability = match_probabilities(handover.i, handover.j, odds)
@@ -50,7 +51,7 @@ def _candidates(links: Handover, probability: np.ndarray, entry: Gate) -> tuple[
     exit_, order = links.exit, np.argsort(links.i, kind="stable")
     sample = order[spread_by_weight(probability[order], round(probability.sum()))]
     left, lag = exit_.time[links.i[sample]], links.lag[sample]
-    due = exit_.time + np.interp(exit_.time, left, median_filter(lag, _NEARBY_LINKS, mode="mirror"))
+    due = exit_.time + np.interp(exit_.time, left, median_filter(lag, min(_NEARBY_LINKS, len(lag)), mode="mirror"))
     soon, late = np.quantile(lag, (0.02, 0.98))
     margin, middle = (late - soon) / 2 + _MARGIN_SECONDS, np.searchsorted(entry.time, due)
     low = np.maximum(np.searchsorted(entry.time, exit_.time + soon - margin), middle - _ARRIVALS)

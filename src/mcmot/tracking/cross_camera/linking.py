@@ -22,7 +22,8 @@ _LEAST_PROBABILITY = 0.01
 _LEAST_GAIN = 0.4  # for each link, as a logarithm, that a handover must add to the usual travel time
 _LEAST_ECHO = 5.0  # the evidence for a stretch of a stream that is known to exist
 _LEAST_PRECISION = 0.8  # that a stretch must expect of its links, if timing alone found them
-_WELL_LINKED = 0.4  # the share of a gate's tracks
+_TRICKLE, _WELL_LINKED = 0.3, 0.4  # shares of a gate's tracks
+_SURE = 0.8  # the mean probability of some links
 
 
 def likely_links(cameras: Sequence[CameraTracks], settings: AcrossSettings, fitted: CameraNetwork | None) -> TrackLinks:
@@ -52,7 +53,7 @@ def _from_appearance(
     """The stretches in which lanes, speeds, sizes or neighbours have something to add."""
     for stretch in stream.stretches(reach):
         rows, first = stretch.locate(pairs)
-        if (probability[rows] > 0.5).sum() >= LEAST_LINKS and _gain(first, probability[rows]) > _LEAST_GAIN:
+        if _unsettled(stretch, probability[rows]) and _gain(first, probability[rows]) > _LEAST_GAIN:
             yield stretch, follow(stretch, first, probability[rows], calibration)
 
 
@@ -64,6 +65,12 @@ def _from_timing(stream: Stream) -> Iterator[tuple[Stream, PairOdds]]:
             links = (probability := pairs.probability())[probability > 0.5]
             if len(links) >= LEAST_LINKS and links.mean() > _LEAST_PRECISION:
                 yield stretch, pairs
+
+
+def _unsettled(stretch: Stream, probability: np.ndarray) -> bool:
+    """Whether there are links to learn from, and more to find than in a trickle of which appearance is sure."""
+    links, tracks = (probability > 0.5).sum(), min(len(stretch.exit), len(stretch.entry))
+    return links >= LEAST_LINKS and (links > _TRICKLE * tracks or probability @ probability < _SURE * probability.sum())
 
 
 def _gain(first: Handover, probability: np.ndarray) -> float:

@@ -5,10 +5,11 @@ hidden Markov model follows that lag. Traffic lights that share a cycle send str
 within a platoon counts, and the lag must do far better than every other, such as the one a cycle later.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from mcmot.runtime.kernels import compiled
 from mcmot.tracking.cross_camera.gates import Gate, pairs_within
@@ -23,6 +24,8 @@ _DRIFTS = np.array([0.1, 0.04, 0.015], np.float32)
 _JUMP = 1e-12
 # How well a vehicle's two lanes agree, and its two sizes: correlations that are all thought as likely.
 _LANE_AGREEMENT, _SIZE_AGREEMENT = np.array([0, 0.8, 0.93, 0.98]), np.array([0, 0.7, 0.85, 0.96])
+_LEAST_IN_LANE = 20  # departures, on average, for lanes to have lags of their own
+_LANE_BLUR, _LANE_CELLS = 0.1, 30  # in the spread of all lanes
 _SAME_LAG_SECONDS = 12
 _ALLOWANCE = 0.06  # the evidence for each departure that queues, all leaving at the same headway, can give
 _MARGIN = 2.0  # times the evidence of the best other lag
@@ -37,9 +40,10 @@ class Echo:
 
     i: np.ndarray  # (P,) rows of the exit
     j: np.ndarray  # (P,) rows of the entry
+    step: np.ndarray  # (P,) when the model comes to that departure
     lag_bin: np.ndarray  # (P,)
     weight: np.ndarray  # (P,) the likelihood ratio of each pair, over the density of its lag
-    ratios: np.ndarray  # (G, bins) the likelihood ratio of each departure at each lag
+    ratios: np.ndarray  # (G, bins) the likelihood ratio of each step at each lag
     forward: np.ndarray  # (G, bins) the probability of each lag, given the departures before
     evidence: float  # the logarithm of the likelihood ratio of all departures
 
@@ -61,10 +65,14 @@ class Echo:
         """(P,) that each pair is one vehicle."""
         share, reach = self.lags() / self.ratios, len(_SCATTER) // 2
         near = np.lib.stride_tricks.sliding_window_view(np.pad(share, ((0, 0), (reach, reach))), len(_SCATTER), axis=1)
-        return (self.weight * (near @ _SCATTER)[self.i, self.lag_bin]).clip(max=1)
+        return (self.weight * (near @ _SCATTER)[self.step, self.lag_bin]).clip(max=1)
 
 
 def best_echo(exit_: Gate, entry: Gate) -> Echo:
+    return max(_echoes(exit_, entry), key=lambda echo: echo.evidence)
+
+
+def _echoes(exit_: Gate, entry: Gate) -> Iterator[Echo]:
     """With the lanes in the same order or mirrored, and a lag that is the same for all or grows with their pace."""
     i, j = pairs_within(*entry.reached(exit_.time, LONGEST_LAG_SECONDS))
     lanes = exit_.lane_rank[i], entry.lane_rank[j]
@@ -72,16 +80,28 @@ def best_echo(exit_: Gate, entry: Gate) -> Echo:
     # Where departures come faster than arrivals, they cannot all be those arrivals.
     weight = _ONWARD * sizes / np.maximum(exit_.platoon_flow[i], entry.platoon_flow[j])
     weights = [weight * _agreement(*lanes, sign * _LANE_AGREEMENT) for sign in (1, -1)]
-    echoes = []
+    orders = _orders(exit_)
     for scale in (np.ones(len(exit_)), np.sqrt(exit_.pace)):
         lag_bin = _lag_bin((entry.time[j] - exit_.time[i]) / scale[i])
         rows = np.flatnonzero((lag_bin >= 0) & (lag_bin < _BINS))
         watched = _lag_bin((entry.time[[0, -1]] - exit_.time[:, None]) / scale[:, None]).clip(-1, _BINS)
         for weight in weights:
-            pairs = i[rows], j[rows], lag_bin[rows], (weight / scale[i])[rows]
-            ratios = _ratios(pairs[0], *pairs[2:], watched)
-            echoes.append(Echo(*pairs, ratios, *_follow(ratios)))
-    return max(echoes, key=lambda echo: echo.evidence)
+            pairs = lag_bin[rows], (weight / scale[i])[rows]
+            for order in orders:
+                ratios = _ratios(step := np.argsort(order)[i[rows]], *pairs, watched[order])
+                yield Echo(i[rows], j[rows], step, *pairs, ratios, *_follow(ratios))
+
+
+def _orders(exit_: Gate) -> list[np.ndarray]:
+    """The departures by time; and on a busy road, whose lanes jam apart, down one lane and back up the next."""
+    by_time = np.arange(len(exit_))
+    cell = ((exit_.lane - exit_.lane.min()) * _LANE_CELLS).astype(int)
+    height = gaussian_filter1d(np.bincount(cell) * 1.0, _LANE_BLUR * _LANE_CELLS)
+    middles = np.flatnonzero(np.diff(np.r_[0, height > height.max() / 3, 0])).reshape(-1, 2).mean(axis=1)
+    lane = np.abs(cell[:, None] - middles).argmin(axis=1)
+    if not 0 < lane.max() < len(exit_) // _LEAST_IN_LANE:
+        return [by_time]
+    return [by_time, np.lexsort((by_time * (-1) ** lane, lane))]
 
 
 def _lag_bin(lag: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from mcmot.tracking.cross_camera.pairs import CameraTracks, Key
 
 LEAST_LINKS = 8
 _STRETCH = 800  # departures at most, that are learned from together
-_OVERRULED = 0.05  # the weight that earlier odds keep once a stream has judged a pair
+_EARLIER_LINKS = 20  # how many of a stream's own links the camera link's odds are worth
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +51,14 @@ class Stream:
         return near[inside], Handover(self.exit, self.entry, i[inside], j[inside])
 
     def revised(self, pairs: PairOdds, followed: Sequence[tuple["Stream", PairOdds]]) -> PairOdds:
-        """The pairs of the cameras of `key`, overruled by what was found in some of the stream's stretches."""
-        odds = pairs.odds.copy()
-        for stretch, _ in followed:
-            odds[stretch.locate(pairs)[0]] *= _OVERRULED
-        return PairOdds.pooled([replace(pairs, odds=odds), *(self._turned(found) for _, found in followed)])
+        """The pairs of the cameras of `key`, mixed with what some stretches found: the more links, the more say."""
+        odds, parts = pairs.odds.copy(), []
+        for stretch, found in followed:
+            earlier = stretch.locate(pairs)[0]
+            kept = _EARLIER_LINKS / (_EARLIER_LINKS + found.probability().sum()) if len(earlier) else 0
+            odds[earlier] *= kept
+            parts.append(self._turned(replace(found, odds=found.odds * (1 - kept))))
+        return PairOdds.pooled([replace(pairs, odds=odds), *parts])
 
     def _turned(self, pairs: PairOdds) -> PairOdds:
         """From the order of `key` to that of the traffic, or back."""
