@@ -1,7 +1,7 @@
-# A Ray cluster on AWS: a CPU head, and GPU spot workers that come and go with the work. See docs/clusters.md.
+# A Ray cluster on AWS: a CPU head, and spot workers of two kinds that come and go with the work. See docs/clusters.md.
 # Replace every CHANGE-ME, then run `ray up cluster.yaml` from the repository's root.
 cluster_name: mcmot
-max_workers: 8
+max_workers: 12
 upscaling_speed: 8
 idle_timeout_minutes: 5
 
@@ -26,7 +26,7 @@ available_node_types:
     resources: {CPU: 8}
     node_config:
       InstanceType: m7i.2xlarge
-      ImageId: ami-CHANGE-ME  # Ubuntu with Docker and NVIDIA's driver, such as the Deep Learning Base AMI
+      ImageId: ami-CHANGE-ME  # Ubuntu with Docker and NVIDIA's driver 580 or later, such as the Deep Learning Base AMI
       # Your own group: SSH from your address, and all traffic among its members. With none, Ray opens SSH to the world.
       SecurityGroupIds: [sg-CHANGE-ME]
       IamInstanceProfile: {Name: CHANGE-ME-head}  # may start the workers, and read and write the bucket
@@ -34,7 +34,23 @@ available_node_types:
       BlockDeviceMappings:
         - DeviceName: /dev/sda1
           Ebs: {VolumeSize: 200, VolumeType: gp3, Encrypted: true}
-  gpu-spot:
+  cpu-spot:  # indexes, tracks and scores, so that no GPU is rented for that
+    min_workers: 0
+    max_workers: 4
+    resources: {CPU: 16}
+    docker:
+      worker_image: rayproject/ray:2.61.0-py311-cpu
+    node_config:
+      InstanceType: m7i.4xlarge
+      InstanceMarketOptions: {MarketType: spot}
+      ImageId: ami-CHANGE-ME
+      SecurityGroupIds: [sg-CHANGE-ME]
+      IamInstanceProfile: {Name: CHANGE-ME-worker}  # may read and write the bucket
+      MetadataOptions: {HttpTokens: required}
+      BlockDeviceMappings:
+        - DeviceName: /dev/sda1
+          Ebs: {VolumeSize: 100, VolumeType: gp3, Encrypted: true}
+  gpu-spot:  # runs and trains the networks
     min_workers: 0
     max_workers: 8
     resources: {CPU: 8, GPU: 1}
@@ -43,7 +59,7 @@ available_node_types:
       InstanceMarketOptions: {MarketType: spot}
       ImageId: ami-CHANGE-ME
       SecurityGroupIds: [sg-CHANGE-ME]
-      IamInstanceProfile: {Name: CHANGE-ME-worker}  # may read and write the bucket
+      IamInstanceProfile: {Name: CHANGE-ME-worker}
       MetadataOptions: {HttpTokens: required}
       BlockDeviceMappings:
         - DeviceName: /dev/sda1

@@ -7,6 +7,10 @@ from pathlib import Path
 import jsonschema
 import yaml
 from packaging.requirements import Requirement
+from ray.autoscaler._private.kuberay.autoscaling_config import _derive_autoscaling_config_from_ray_cr
+
+from mcmot.extraction.placement import place
+from mcmot.runtime.nodes import largest_cluster
 
 ROOT = Path(__file__).parents[1]
 CLUSTER = yaml.safe_load((ROOT / "cluster.yaml").read_text())
@@ -25,11 +29,24 @@ def test_the_cluster_passes_rays_schema():
     assert all((ROOT / source).exists() for source in CLUSTER["file_mounts"].values())
 
 
-def test_a_cpu_head_starts_gpu_spot_workers_only_when_needed():
-    head, worker = CLUSTER["available_node_types"].values()
+def test_a_cpu_head_starts_spot_workers_only_when_needed():
+    head, *workers = CLUSTER["available_node_types"].values()
     assert "GPU" not in head["resources"] and "InstanceMarketOptions" not in head["node_config"]
-    assert worker["resources"]["GPU"] and worker["node_config"]["InstanceMarketOptions"] == {"MarketType": "spot"}
-    assert worker["min_workers"] == 0 < worker["max_workers"]
+    assert ["GPU" in worker["resources"] for worker in workers] == [False, True]
+    assert sum(worker["max_workers"] for worker in workers) == CLUSTER["max_workers"]
+    for worker in workers:
+        assert worker["node_config"]["InstanceMarketOptions"] == {"MarketType": "spot"} and worker["min_workers"] == 0
+
+
+def test_the_kuberay_job_scales_from_zero_and_tells_mcmot_what_rays_autoscaler_sees():
+    spec = yaml.safe_load((ROOT / "jobs" / "rayjob.yaml").read_text())["spec"]["rayClusterSpec"]
+    derived = _derive_autoscaling_config_from_ray_cr({"metadata": {"name": "a", "namespace": "b"}, "spec": spec})
+    assert not any(kind["min_workers"] for kind in derived["available_node_types"].values())
+    variables = {one["name"]: one["value"] for one in spec["headGroupSpec"]["template"]["spec"]["containers"][0]["env"]}
+    told = largest_cluster(yaml.safe_load(variables["MCMOT_AUTOSCALER"]), "")
+    assert told == [{key: node[key] for key in node.keys() - {"memory"}} for node in largest_cluster(derived, "")]
+    assert place(told[:1], told, True, None, 100_000) == place(told[:1], told, True, 16, 100) == (16, 3, 0.5)
+    assert spec["rayVersion"] == pinned("ray")
 
 
 def test_the_cluster_overrides_rays_open_defaults():

@@ -21,14 +21,20 @@ HEAD, WORKER = "127.0.0.2", "127.0.0.3"
 ADDRESS, DASHBOARD = f"{HEAD}:6379", "http://127.0.0.1:8265"
 
 # A node that is slow is not dead, and one that refuses connections is.
-_SYSTEM = {"health_check_timeout_ms": 900_000, "health_check_period_ms": 500, "health_check_failure_threshold": 3}
+SYSTEM = {"health_check_timeout_ms": 900_000, "health_check_period_ms": 500, "health_check_failure_threshold": 3}
 
 
 class Nodes:
-    """`private` is a folder that each node has for itself, as on separate machines."""
+    """`private` is a folder that each node has for itself, as on separate machines.
+
+    While the folder `gpu_faults` exists, the first GPU that is used fails on every frame.
+    """
+
+    address = ADDRESS
 
     def __init__(self, folder: Path) -> None:
         self._folder, self.private = folder, folder / "private"
+        self.gpu_faults = folder / "gpu-faults"
         self._running: dict[str, Process] = {}
         self._programs: list[Process] = []
         for name in ("home", "private", "worker"):
@@ -52,17 +58,27 @@ class Nodes:
         """Leave a cluster's YAML where `ray up` does. That the file exists keeps Ray from probing for a cloud."""
         (self._folder / "home" / "ray_bootstrap_config.yaml").write_text(json.dumps(cluster))
 
+    def pretending(self) -> dict[str, str]:
+        """The variables under which a node's logical GPUs work."""
+        paths = [str(Path(__file__).with_name("pretend_gpus")), *filter(None, [os.environ.get("PYTHONPATH")])]
+        return {"PYTHONPATH": os.pathsep.join(paths), "PRETEND_GPU_FAULTS": str(self.gpu_faults)}
+
     def start_head(self, *, dashboard: bool) -> None:
         options = ["--head", f"--include-dashboard={dashboard}", f"--temp-dir={self._folder / 'ray'}"]
-        options += [f"--system-config={json.dumps(_SYSTEM)}"]
+        options += [f"--system-config={json.dumps(SYSTEM)}"]
         self._start(HEAD, [], [*options, "--num-cpus=1", "--num-gpus=0"], {})
 
-    def start_worker(self, *, cpus: int = 1, gpus: int = 0, own_models: bool = False) -> None:
-        """The GPUs are logical ones. With `own_models`, the node does not see the head's cache of models."""
+    def start_worker(self, *, cpus: int = 1, gpus: int = 0, own_models: bool = False, pretend: bool = True) -> None:
+        """The GPUs are logical, and work only with `pretend`. With `own_models`, the node has a cache of its own."""
         mount = ["unshare", "--mount", "sh", "-c", 'mount --bind "$1" "$2" && shift 2 && exec "$@"', "sh"]
         options = [f"--address={ADDRESS}", f"--num-cpus={cpus}", f"--num-gpus={gpus}"]
         cache = {"MCMOT_CACHE": str(self.private / "models")} if own_models else {}
-        self._start(WORKER, [*mount, self._folder / "worker", self.private], options, cache)
+        self._start(
+            WORKER,
+            [*mount, self._folder / "worker", self.private],
+            options,
+            cache | (self.pretending() if gpus and pretend else {}),
+        )
 
     def _start(self, node: str, prefix: Sequence[object], options: Sequence[str], extra: Mapping[str, str]) -> None:
         ports = ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
@@ -105,7 +121,7 @@ class Nodes:
 
     def mcmot(self, *arguments: object) -> Process:
         """Start a command whose driver joins the cluster."""
-        return self.run([sys.executable, "-m", "mcmot", *arguments, "--address", ADDRESS])
+        return self.run([sys.executable, "-m", "mcmot", *arguments, "--address", self.address])
 
     def submit(self, script: str, *arguments: object) -> Process:
         """Start `ray job submit` for one of the scripts in jobs/, as the manual does."""

@@ -1,6 +1,9 @@
 """The GPUs are logical: Ray places actors by them, and the actors then compute on the CPU."""
 
+import shutil
+
 import pytest
+import torch
 import yaml
 
 import mcmot
@@ -48,3 +51,25 @@ def test_a_gpu_that_cannot_come_is_refused_at_once(one_node, folder):
     assert job.wait() == 2, job.output
     assert "the cluster has no GPU" in job.output
     assert not (folder / "no-gpu").exists()
+
+
+def test_no_shard_is_lost_to_a_gpu_that_fails_on_every_call(one_node, folder, clean):
+    one_node.gpu_faults.mkdir()
+    try:
+        one_node.start_worker(cpus=2, gpus=2)
+        job = one_node.mcmot("extract", MANIFEST, "--store", folder / "bad-gpu", *MODELS, "--actors", 2)
+        assert job.wait() == 0, job.output
+    finally:
+        shutil.rmtree(one_node.gpu_faults)
+    assert f"of node {WORKER} keeps failing" in job.output and "ECC" in job.output
+    assert same_tracks(mcmot.track(folder / "bad-gpu", out=folder / "bad-gpu-tracks"), clean)
+
+
+def test_a_gpu_that_torch_cannot_use_is_refused_and_not_taken_for_a_cpu(one_node, folder):
+    if torch.cuda.is_available():
+        pytest.skip("this machine's GPU works")
+    one_node.start_worker(gpus=1, pretend=False)
+    job = one_node.mcmot("extract", MANIFEST, "--store", folder / "no-driver", *MODELS, "--actors", 1)
+    assert job.wait() == 2, job.output
+    assert f"No working device is left. GPU 0 of node {WORKER}: torch cannot use the GPU" in job.output
+    assert not list((folder / "no-driver").glob("detections/*"))

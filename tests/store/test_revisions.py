@@ -1,7 +1,13 @@
 """The rule for stale results, which `mcmot.io.revisions` states."""
 
+import shutil
+from pathlib import Path
+
+import numpy as np
+
 import mcmot
 from mcmot.io import revisions
+from mcmot.store import open_features
 
 
 def test_any_change_to_the_package_renews_the_tracks(store, tmp_path, monkeypatch):
@@ -27,3 +33,18 @@ def test_a_setting_renews_the_tracks_only_if_it_shapes_them(store, tmp_path):
     assert (
         to_track(cameras={"gate": {"threshold": 0.1}}) == to_track(across={"threshold": 0.9}) == ["monday", "tuesday"]
     )
+
+
+def test_the_released_shards_are_reused_and_are_still_what_extraction_gives(tmp_path):
+    """If the second half fails, raise `SHARD_REVISION`: stores would mix two kinds of shard."""
+    kept = Path(__file__).with_name("version-1")
+    old, new = shutil.copytree(kept / "extracted", tmp_path / "old"), tmp_path / "new"
+    done = [mcmot.extract(kept / "market.mp4", store=own, detector="demo", embedder="demo") for own in (old, new)]
+    assert [(one.reused, one.detected) for one in done] == [(3, 0), (0, 3)]
+    then, now = (open_features(own).read(done[0].sources[0].recording)[0].boxes for own in (old, new))
+    sure = then.take(then.score > 0.5)
+    assert len(sure) > 5
+    for frame, xywh, embedding in zip(sure.frame, sure.xywh, sure.embedding, strict=True):
+        distance = np.abs(now.xywh - xywh).max(axis=1) + 1000 * (now.frame != frame)
+        # Processors with and without bf16 differ by less than this.
+        assert distance.min() < 2 and now.embedding[distance.argmin()] @ embedding > 0.97

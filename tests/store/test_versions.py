@@ -10,6 +10,7 @@ import pytest
 
 import mcmot
 from mcmot.store import open_features
+from mcmot.tracking.cross_camera.fitted import fitted_network
 
 KEPT = Path(__file__).with_name("version-1")
 
@@ -29,6 +30,35 @@ def test_a_version_1_fitted_config_still_tracks_that_store(tmp_path):
     tracks = mcmot.track(KEPT / "store", config=KEPT / "tuned", out=tmp_path)
     assert tracks.config.fitted.models
     assert mcmot.evaluate(tracks, labels=KEPT / "labels.csv").camera_mean["idf1"] > 0.75
+
+
+def test_the_version_1_models_have_their_say(tmp_path):
+    config = mcmot.load_config(KEPT / "tuned")
+    trees, network = config.fitted.models.items()
+
+    def tracks(*models):
+        own = config.model_copy(update={"fitted": config.fitted.model_copy(update={"models": dict(models)})})
+        return mcmot.track(KEPT / "store", config=own, out=tmp_path).to_pandas()
+
+    assert not tracks(trees, network).equals(tracks(network))
+    # No vehicle goes from one camera to the other in these few seconds, so the network changes no track.
+    assert ("market", "park") in fitted_network(dict([network])).camera_links
+    with pytest.raises(mcmot.McmotError, match=r"network\.json"):
+        tracks(trees, ("network.json", b"{}"))
+
+
+def test_a_version_1_tracks_folder_is_scored_exported_and_tracked_into(tmp_path):
+    folder = shutil.copytree(KEPT / "tracks", tmp_path / "tracks")
+    shutil.copytree(KEPT / "store", folder / "store")
+    written, tracks = pd.read_parquet(folder / "tracks.parquet"), mcmot.Tracks.open(folder)
+    columns = ["frame", "id", "x", "y", "w", "h", "score", "filled"]
+    assert tracks.to_pandas()[columns].equals(written[columns])
+    assert (len(tracks.frames), list(tracks.config.fitted.models)) == (32, ["tracker.json.gz", "network.json"])
+    assert mcmot.evaluate(folder, labels=KEPT / "labels.csv").camera_mean["idf1"] > 0.75
+    for name in ("journeys", "counts"):
+        assert len(pd.read_csv(str(mcmot.export(folder, format=name, out=tmp_path / f"{name}.csv"))))
+    assert mcmot.report(folder).exists()
+    assert list(mcmot.track(folder / "store", out=folder, method="buffer").recordings) == ["town"]
 
 
 def test_a_newer_store_config_or_tracks_folder_is_refused(tmp_path, store, cli):
