@@ -62,6 +62,7 @@ def test_no_shard_is_lost_to_a_gpu_that_fails_on_every_call(one_node, folder, cl
     finally:
         shutil.rmtree(one_node.gpu_faults)
     assert f"of node {WORKER} keeps failing" in job.output and "ECC" in job.output
+    assert "raylet" not in job.output and ".cc:" not in job.output
     assert same_tracks(mcmot.track(folder / "bad-gpu", out=folder / "bad-gpu-tracks"), clean)
 
 

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 
 from mcmot.errors import McmotError
 from mcmot.runtime.environment import variables
-from mcmot.runtime.ray_internals import reload_token, starting_for_this_machine_alone
+from mcmot.runtime.ray_internals import relaying_no_notices, reload_token, starting_for_this_machine_alone
 
 _EMBEDDED_ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Every Ray process then listens on 127.0.0.1 alone.
@@ -47,7 +47,7 @@ def ray_session(address: str | None = None, cpus: int | None = None) -> Iterator
         if not cluster:
             stack.enter_context(_token_of_its_own())
         stack.callback(ray.shutdown)
-        with _stderr_muted():
+        with _stderr_muted(), relaying_no_notices():
             _join(cluster) if cluster else _start_embedded(cpus)
         yield
 

@@ -24,6 +24,13 @@ def starting_for_this_machine_alone() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def relaying_no_notices() -> Iterator[None]:
+    """Around `ray.init`: Ray prints a paragraph for each worker that dies, which mcmot handles and reports itself."""
+    with patch("ray._private.worker.listen_error_messages"):
+        yield
+
+
 def reload_token() -> None:
     """Ray keeps the first token that it reads for the life of the process."""
     from ray._raylet import AuthenticationTokenLoader
