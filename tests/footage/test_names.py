@@ -132,7 +132,7 @@ def test_images_within_a_second_are_in_filming_order(tmp_path, stems, seconds):
         [f"2026-03-02/gate/{n:04}.jpg" for n in range(100, 130)],
         [f"2026-03-02/{n:04}.mp4" for n in range(1, 4)],
         ["2026-03-02/north.mp4", "2026-03-03/north.mp4"],
-        ["images/0903_150000_151900/0_00001.jpg", "images/0903_150000_151900/1_00001.jpg"],
+        ["images/1001_151105_152105/0_00001.jpg", "images/1001_151105_152105/1_00001.jpg"],
         ["00000001.jpg", "00000002.jpg"],
         ["a.mp4", "b_20260302_081445.mp4"],
     ],
@@ -214,6 +214,9 @@ def test_a_manifest_takes_one_image_a_row_with_or_without_starts(tmp_path):
         "g": ["02 07:00:02", "02 07:00:07"]
     }
     assert clock_times(find(tmp_path, [], given="named.csv")) == {"g": ["02 08:00:09"]}
+    (tmp_path / "pieces.csv").write_text("camera,path\ng,20260302_080000/a.mp4\ng,20260302_080000/b.mp4\n")
+    pieces = find(tmp_path, ["20260302_080000/a.mp4", "20260302_080000/b.mp4"], given="pieces.csv")
+    assert clip_starts(pieces, [10, 10]) == [0, 10]
     (clip,) = find(tmp_path, [], given="plain.csv")
     assert ([file.location.name for file in clip.files], clip.image_frames) == (["b.jpg", "a.jpg"], (1, 2))
 

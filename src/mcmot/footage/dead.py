@@ -122,4 +122,4 @@ def _sure_boxes(view: View, row: int) -> Boxes:
 
 def _are_gone(boxes: Boxes, others: Boxes) -> np.ndarray:
     """For each box, whether none of the others is in its place."""
-    return (iou(boxes.xywh[:, None], others.xywh[None]) < _SAME_PLACE_OVERLAP).all(axis=1)
+    return iou(boxes.xywh[:, None], others.xywh[None]).max(axis=1, initial=0) < _SAME_PLACE_OVERLAP

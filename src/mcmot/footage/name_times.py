@@ -43,6 +43,8 @@ _TIME_ALONE = re.compile(r"(?<![0-9])" + _TIME, re.IGNORECASE)
 _HOUR_FOLDER = re.compile(r"(?<=/)([01][0-9]|2[0-3])/(.*/)?([0-5][0-9])[-_.M]([0-5][0-9])S?(?![-_.]?[0-9]{2}(?![0-9]))")
 _UNIX = re.compile(r"(?<![0-9])((?:1[2-9]|2[01])[0-9]{8})(?:((?:[0-9]{3}){1,3})|[.,]([0-9]{1,9}))?(?![0-9])")
 _DATE_AND_HOUR = re.compile(rf"(?<![0-9])({_YEAR}[01][0-9][0-3][0-9])[-_T]?([01][0-9]|2[0-3])$")
+# A folder like 1001_151105_152105 names a day with no year, a start and an end.
+_TWO_TIMES = re.compile(r"(?<![0-9])[0-9]{4}[-_][0-9]{6}[-_][0-9]{6}(?![0-9])")
 _ENOUGH_DIGITS = re.compile(r"(?:[^0-9]*[0-9]){8}")
 # Stands where the date and time were taken out of a name.
 CUT = "\0"
@@ -119,7 +121,7 @@ def _whole_in(folders: str) -> NameTime | None:
     cut = len(folders)
     for name in reversed(folders.split("/")[:-1]):
         cut -= len(name) + 1
-        if found := _whole(name):
+        if (found := _whole(name, False)) and not _TWO_TIMES.search(name):
             return found._replace(rest=_undated(folders[:cut]) + found.rest + folders[cut + len(name) :])
     return None
 

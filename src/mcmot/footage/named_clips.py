@@ -53,8 +53,7 @@ def timed_clips(folder: Folder, clock: ClockOptions, insist: bool = False) -> li
             f"{untimed[0].location} has no time in its name, but {named[0].file.location.name} has. Move or rename "
             "it, or give --layout timed to leave out the files that have none."
         )
-    if untimed:
-        log.warning(f"Left out {len(untimed):,} file(s) with no time in their names, such as {untimed[0].location}.")
+    _say_left_out(untimed)
     blanks = {name: Clip(folder.name, name, (), dated=True, clock_from=FROM_NAMES) for name in cameras}
     return [clip for name, own in cameras.items() for clip in _camera_clips(blanks[name], own)]
 
@@ -74,8 +73,18 @@ def with_named_times(clips: Sequence[Clip], root: Location, clock: ClockOptions)
     cameras: dict[tuple[str, str], list[tuple[_Named, Moment]]] = defaultdict(list)
     for clip in clips:
         cameras[clip.recording, clip.camera] += [timed[file] for file in clip.files if file in timed]
+    for own in cameras.values():
+        shared = [moment for one, moment in own if one.is_video and one.time.is_folders]
+        if len({*shared}) < len(shared):  # A folder's time is not the start of each of several videos in it.
+            return list(clips)
+    _say_left_out(sorted(lacking))
     blanks = {names: Clip(*names, (), dated=True, clock_from=FROM_NAMES) for names in cameras}
     return [clip for names, own in cameras.items() for clip in _camera_clips(blanks[names], own)]
+
+
+def _say_left_out(untimed: Sequence[File]) -> None:
+    if untimed:
+        log.warning(f"Left out {len(untimed):,} file(s) with no time in their names, such as {untimed[0].location}.")
 
 
 def _walk(folder: Folder, depth: int) -> Iterator[File]:
@@ -94,13 +103,13 @@ def _counts(one: _Named) -> bool:
 
 
 def _read_names(files: Sequence[File], root: Location) -> list[_Named]:
-    """Those of the files that have a time. `root` and the folders above it may give a date, and it a start."""
+    """Those of the files that have a time. `root` may give its own files a start, and the folders above it a date."""
     named, inside = [], root.path.rstrip("/") + "/"
     own = read_name(f"{root.name}/")
     for file in files:
         path = file.location.path.rpartition(".")[0]
         above, path = (inside, path[len(inside) :]) if path.startswith(inside) else ("", path)
-        time = read_name(path, above) or (own._replace(rest=path) if own and above else None)
+        time = read_name(path, above) or (own._replace(rest=path) if own and above and "/" not in path else None)
         if time is not None:
             named.append(_Named(file, _is_video(file), time))
     return _without_counters(named, len(files))
@@ -124,11 +133,13 @@ def _without_counters(named: list[_Named], files: int) -> list[_Named]:
 def _camera_clips(blank: Clip, files: Sequence[tuple[_Named, Moment]]) -> list[Clip]:
     """A camera's clips in order of time. Images beside its videos are their thumbnails."""
 
-    def at(clip: Clip, moment: Moment) -> Clip:
-        placed = {"start": moment.unix_seconds, "timezone": moment.timezone, "repeat_seconds": moment.repeat_seconds}
-        return Clip(**vars(blank) | placed | {"files": clip.files, "image_frames": clip.image_frames})
+    def at(moment: Moment, own: Sequence[File], image_frames: tuple[int, ...] = ()) -> Clip:
+        start, zone, repeat = moment
+        return replace(
+            blank, files=tuple(own), image_frames=image_frames, start=start, timezone=zone, repeat_seconds=repeat
+        )
 
-    clips = [at(replace(blank, files=(one.file,)), moment) for one, moment in files if one.is_video]
+    clips = [at(moment, [one.file]) for one, moment in files if one.is_video]
     if clips and len(clips) < len(files):
         log.warning(f"Camera {blank.camera} has videos, so its {len(files) - len(clips):,} image(s) are left out.")
     elif not clips:
@@ -136,6 +147,9 @@ def _camera_clips(blank: Clip, files: Sequence[tuple[_Named, Moment]]) -> list[C
         for one, moment in files:
             if _counts(one):
                 runs[one.file.location.parent, moment].append(one.file)
-        clips = [at(image_clip(blank.recording, blank.camera, own), moment) for (_, moment), own in runs.items()]
+        clips = [
+            at(moment, own, image_clip(blank.recording, blank.camera, own).image_frames)
+            for (_, moment), own in runs.items()
+        ]
         clips += snapshot_clips(blank, [(one.file, moment) for one, moment in files if not _counts(one)])
     return sorted(clips, key=lambda clip: clip.start or 0)

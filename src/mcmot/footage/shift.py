@@ -58,8 +58,7 @@ class Landmarks:
             contrast = _local_contrast(picture)
             shift = self._vote(contrast, np.zeros(2))
             if np.isnan(shift[0]):  # It may have moved further than a corner is sought.
-                far, _ = cv2.phaseCorrelate(self._scene_contrast, contrast.astype(np.float32) - 128)
-                shift = self._vote(contrast, np.array(far))
+                shift = self._vote(contrast, self._best_overlay(contrast))
             return np.zeros(2) if np.hypot(*shift) < _STILL else shift
         return np.full(2, np.nan)
 
@@ -68,11 +67,17 @@ class Landmarks:
         return _local_contrast(self.picture)
 
     @cached_property
-    def _scene_contrast(self) -> np.ndarray:
-        """Around zero, and zero away from the corners."""
+    def _spectrum(self) -> np.ndarray:
+        """Of the contrast around the corners."""
         near = np.zeros_like(self.picture)
         near[tuple(self._corners.astype(int).T[::-1])] = 1
-        return (self._contrast.astype(np.float32) - 128) * cv2.dilate(near, np.ones((_WINDOW, _WINDOW), np.uint8))
+        return cv2.dft((self._contrast.astype(np.float32) - 128) * cv2.dilate(near, np.ones((_WINDOW,) * 2, np.uint8)))
+
+    def _best_overlay(self, contrast: np.ndarray) -> np.ndarray:
+        """The shift in whole pixels at which the two correlate most."""
+        likeness = cv2.idft(cv2.mulSpectrums(cv2.dft(contrast.astype(np.float32) - 128), self._spectrum, 0, conjB=True))
+        peak, size = np.array(np.unravel_index(likeness.argmax(), likeness.shape)), np.array(likeness.shape)
+        return ((peak + size // 2) % size - size // 2)[::-1]
 
     @cached_property
     def _corners(self) -> np.ndarray:

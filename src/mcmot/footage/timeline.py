@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -112,14 +113,15 @@ def snapshot_clips(blank: Clip, images: Sequence[tuple[File, Moment]]) -> list[C
     clips = []
     for _, group in groupby(order, clip_of):
         rows = list(group)
-        own = {
-            "files": tuple(images[n][0] for n in rows),
-            "image_frames": tuple(range(1, len(rows) + 1)),
-            "image_times": tuple(round(times[n] - times[rows[0]], 6) for n in rows),
-            "start": times[rows[0]],
-            "timezone": images[rows[0]][1].timezone,
-        }
-        clips.append(Clip(**vars(blank) | own))
+        clip = replace(
+            blank,
+            files=tuple(images[n][0] for n in rows),
+            image_frames=tuple(range(1, len(rows) + 1)),
+            image_times=tuple(round(times[n] - times[rows[0]], 6) for n in rows),
+            start=times[rows[0]],
+            timezone=images[rows[0]][1].timezone,
+        )
+        clips.append(clip)
     return clips
 
 
