@@ -57,7 +57,7 @@ def leave_a_killed_job(manifest: Path, store: Store) -> None:
     def all_alike(probe: Callable[[Clip, str], Probe], clips: Sequence[Clip], keys: Sequence[str]) -> list[Probe]:
         return [probe(clips[0], keys[0])] * len(clips)
 
-    plan = make_plan(job, find_clips(Location.of(manifest)), [], None, all_alike, False)
+    plan = make_plan(job, find_clips(Location.of(manifest)), [], None, all_alike, lambda clips: {}, False)
     add_fingerprints(store, plan.fingerprints)
     for kind in ("detections", "embeddings"):
         Path(store.folder.path, kind).mkdir()

@@ -5,6 +5,7 @@ method: buffer
 extract:
   detector: yolov9c.pt
   detector_size: 640
+  adapt: never
   embedder: swinreid  # The paper's thresholds are for its trained network: give a checkpoint here, or tune them.
   fps: 1
   parts: true  # for the second buffer

@@ -47,7 +47,7 @@ class Steady:
     def __call__(self) -> None:
         with tempfile.TemporaryDirectory() as folder:
             job = replace(self.job, store=Store.at(folder))
-            plan = make_plan(job, find_clips(Location.of(self._case.footage)), [], None, map, False)
+            plan = make_plan(job, find_clips(Location.of(self._case.footage)), [], None, map, lambda clips: {}, False)
             worker = ShardWorker(job, CORES, self.engine)
             for task in plan.tasks:
                 assert not worker(task).failure

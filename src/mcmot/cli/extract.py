@@ -11,10 +11,16 @@ from mcmot.cli import options
 if TYPE_CHECKING:
     from mcmot.extraction.job import Extraction
 
+_MOST_CAMERAS_SHOWN = 12
+
 Footage = Annotated[str, Argument(metavar="FOOTAGE", help="A video, a folder of cameras or recordings, or a manifest.")]
 Detector = Annotated[
     str | None,
     Option(metavar="WEIGHTS", help="Ultralytics weights, or a Hugging Face detector.  [default: yolov9c.pt]"),
+]
+Adapt = Annotated[
+    str | None,
+    Option(metavar="auto|always|never", help="Adapt the detector to cameras whose traffic it misses.  [default: auto]"),
 ]
 Classes = Annotated[str | None, Option(metavar="A,B", help="The classes to track.  [default: car, truck, bus, ...]")]
 Boxes = Annotated[str | None, Option(metavar="TABLE", help="Embed these boxes in place of detecting.")]
@@ -46,6 +52,7 @@ def command(
     store: options.TargetStore,
     config: options.ConfigFile = None,
     detector: Detector = None,
+    adapt: Adapt = None,
     classes: Classes = None,
     boxes: Boxes = None,
     embedder: Embedder = None,
@@ -79,6 +86,12 @@ def print_extraction(done: "Extraction", dry_run: bool = False) -> None:
     work = ", ".join(f"{verb} {count:,}" for verb, count in zip(verbs, counts, strict=True))
     nodes = f" on {done.nodes} nodes" if done.nodes > 1 else ""
     print(f"Feature set `{done.features}` in {done.store}: {done.frames:,} frames; {work}{nodes}.")
+    checks = sorted(done.checks.items(), key=lambda item: not item[1].is_poor)
+    shown = max(_MOST_CAMERAS_SHOWN, sum(check.is_poor for _, check in checks))
+    for camera, check in checks[:shown]:
+        print(f"  {camera}: {check.verdict}")
+    if checks[shown:]:
+        print(f"  and {len(checks) - shown:,} more, which `mcmot store info` lists.")
 
 
 def exit_if_incomplete(done: "Extraction") -> None:

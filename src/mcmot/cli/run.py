@@ -21,6 +21,7 @@ def command(
     config: options.ConfigFile = None,
     method: options.Method = None,
     detector: extract.Detector = None,
+    adapt: extract.Adapt = None,
     classes: extract.Classes = None,
     boxes: extract.Boxes = None,
     embedder: extract.Embedder = None,

@@ -33,6 +33,10 @@ def info(store: options.Store, as_json: Annotated[bool, typer.Option("--json", h
         for title, names in (("recordings", one.recordings), ("cameras", one.cameras)):
             print(f"  {title:<12}{len(names):,}: {', '.join(names[:8])}{', ...' if len(names) > 8 else ''}")
         print(f"  size        {one.frames:,} frames in {one.shards:,} shard(s), {one.bytes / 1e6:,.1f} MB")
+        for check in one.checks:
+            print(f"  camera      {check.camera}: {check.verdict}")
+            if check.detector:
+                print(f"              adapted detector: {check.detector}")
         for problem in one.problems:
             print(f"  incomplete  {problem}")
     for job in found.unfinished_jobs:

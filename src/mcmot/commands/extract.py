@@ -16,6 +16,7 @@ def extract(
     store: Place,
     config: Place | Config | None = None,
     detector: Place | None = None,
+    adapt: str | None = None,
     classes: str | Sequence[str] | None = None,
     boxes: Table | None = None,
     embedder: Place | None = None,

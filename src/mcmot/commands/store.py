@@ -8,10 +8,23 @@ import pandas as pd
 from mcmot.errors import McmotError
 from mcmot.io.locations import Location, Place
 from mcmot.store import list_features
+from mcmot.store.checks import CameraCheck
 from mcmot.store.folder import SHARD_KINDS, Store
 from mcmot.store.maintenance import ABANDONED_SECONDS, STOPPED_SECONDS, Fault, find_faults, find_unused, remove_unused
 from mcmot.store.manifest import read_manifests
 from mcmot.store.plans import silent_seconds
+
+
+@dataclass(frozen=True)
+class CameraInfo:
+    """What the check of a camera found."""
+
+    camera: str
+    found_before: float | None  # the share of the moving traffic, by the detector as it was named
+    found_after: float | None
+    is_poor: bool
+    verdict: str
+    detector: str | None  # the adapted weights, which `--detector` takes
 
 
 @dataclass(frozen=True)
@@ -27,6 +40,7 @@ class FeatureSetInfo:
     shards: int
     bytes: int
     problems: list[str]
+    checks: list[CameraInfo]
 
 
 @dataclass(frozen=True)
@@ -73,11 +87,17 @@ def store_info(store: Place) -> StoreInfo:
                 shards=len(shards),
                 bytes=sum(sizes.get(key, 0) for key in keys),
                 problems=features.problems,
+                checks=[_camera_info(opened, *item) for item in features.checks.items()],
             )
         )
     silence = silent_seconds(opened)
     jobs = [UnfinishedJob(plan.name, int(silence.get(plan.key, 0))) for plan in read_manifests(opened, "plans")]
     return StoreInfo(str(opened.folder), sets, jobs)
+
+
+def _camera_info(store: Store, camera: str, check: CameraCheck) -> CameraInfo:
+    weights = str(store.file("detectors", check.choice.student)) if check.choice.student else None
+    return CameraInfo(camera, check.found_before, check.found_after, check.is_poor, check.verdict, weights)
 
 
 def store_verify(store: Place) -> Verification:

@@ -1,5 +1,7 @@
 """Settings that shape a feature set."""
 
+from typing import Literal
+
 from pydantic import Field, field_validator
 
 from mcmot.config.section import Section
@@ -14,10 +16,12 @@ class ExtractSettings(Section):
 
     detector: str = "yolov9c.pt"
     """Ultralytics weights (a file, a published name, or `demo`), or a Hugging Face detector (a name or a folder)."""
+    adapt: Literal["auto", "always", "never"] = "auto"
+    """Whether the detector is adapted to each camera: where a check finds the need, everywhere, or with no check."""
     classes: tuple[str, ...] = VEHICLE_CLASSES
     """The detector's class names that count as vehicles, in any case."""
     detector_size: int | None = Field(None, ge=32, le=4096, multiple_of=32)
-    """The long side of the detector's input in pixels; by default the size it was trained at."""
+    """The long side of the detector's input in pixels; by default its own, unless the check finds a better."""
     min_score: float = Field(0.1, gt=0, lt=1)
     """The lowest confidence that is stored."""
     embedder: str = "mobilenetv3_small_100.lamb_in1k"

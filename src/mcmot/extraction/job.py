@@ -3,14 +3,17 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from mcmot.config import ExtractSettings
 from mcmot.errors import McmotError
 from mcmot.extraction.plan import Plan, make_plan, recipe_of
 from mcmot.extraction.runner import Runner
 from mcmot.extraction.tasks import Job
+from mcmot.extraction.timelines import SampledClip
 from mcmot.footage.sampling import SHARD_FRAMES
 from mcmot.formats import Table
+from mcmot.store.checks import CameraCheck, Choice, checks_by_camera
 from mcmot.store.fingerprints import add_fingerprints
 from mcmot.store.folder import SHARD_KINDS, Store
 from mcmot.store.indexes import save_index
@@ -34,6 +37,7 @@ class Extraction:
     problems: tuple[str, ...]  # footage that could not be read; the run is incomplete if there is any
     nodes: int  # how many Ray nodes did work
     sources: Sequence[Source] = field(repr=False)  # this footage's shards, with parts only if they were asked for
+    checks: Mapping[str, CameraCheck] = field(repr=False)  # by camera: how much of its traffic is found
 
 
 def run_job(runner: Runner, features: str | None, boxes: Table | None, dry_run: bool) -> Extraction:
@@ -41,7 +45,8 @@ def run_job(runner: Runner, features: str | None, boxes: Table | None, dry_run: 
     job, store = runner.job, runner.job.store
     manifests, recipe = read_manifests(store, "manifests"), recipe_of(job)
     name = choose_name(manifests, recipe, features, _suggested_name(job))
-    plan = make_plan(job, runner.clips, manifests, boxes, runner.probe, dry_run)
+    choose = partial(_choose_detectors, runner, recipe.checks, dry_run)
+    plan = make_plan(job, runner.clips, manifests, boxes, runner.probe, choose, dry_run)
     manifest = ManifestFile(name, recipe, plan.sources)
     check_time_zones(manifest, manifests)
     sources, nodes = (plan.sources, 0) if dry_run else _carry_out(runner, plan, manifest)
@@ -59,7 +64,16 @@ def run_job(runner: Runner, features: str | None, boxes: Table | None, dry_run: 
         problems=tuple(f"{source.path}: {problem}" for source in sources for problem in source.problems),
         nodes=nodes,
         sources=sources if job.settings.parts else [one._replace(parts=[""] * len(one.parts)) for one in sources],
+        checks=checks_by_camera(store, recipe, sources),
     )
+
+
+def _choose_detectors(runner: Runner, request: str, dry_run: bool, clips: Sequence[SampledClip]) -> dict[str, Choice]:
+    if not request or not clips:
+        return {}
+    from mcmot.extraction.adapting import choose_detectors
+
+    return choose_detectors(runner, request, dry_run, clips)
 
 
 def _suggested_name(job: Job) -> str:

@@ -13,13 +13,15 @@ from mcmot.extraction.given_boxes import deal_boxes
 from mcmot.extraction.outdated import OutdatedShards, is_current
 from mcmot.extraction.probe import NewIndex, Probe, fingerprint_files, probe_clip, stat
 from mcmot.extraction.tasks import Job, ShardTask
+from mcmot.extraction.timelines import SampledClip
 from mcmot.footage.clips import Clip
 from mcmot.footage.sampling import SHARD_FRAMES
 from mcmot.footage.timeline import clip_starts
 from mcmot.footage.video_index import VideoIndex
 from mcmot.formats import Table
 from mcmot.io.digests import digest
-from mcmot.io.revisions import SHARD_REVISION
+from mcmot.io.revisions import CHECK_REVISION, SHARD_REVISION
+from mcmot.store.checks import Choice
 from mcmot.store.fingerprints import Stat
 from mcmot.store.folder import SHARD_KINDS, ShardKind
 from mcmot.store.manifest import ManifestFile, Recipe, Source, read_manifests
@@ -29,6 +31,8 @@ log = logging.getLogger(__name__)
 
 # Applies a function to each clip and its fingerprint, in order, wherever that is quickest.
 ProbeMap = Callable[[Callable[[Clip, str], Probe], Sequence[Clip], Sequence[str]], Iterable[Probe]]
+# Gives each clip's detector, by its fingerprint.
+ChoiceMap = Callable[[Sequence[SampledClip]], Mapping[str, Choice]]
 
 
 @dataclass(frozen=True)
@@ -45,16 +49,25 @@ class Plan:
 
 def recipe_of(job: Job) -> Recipe:
     embedder = job.embedder
-    identity = digest(_detection(job), embedder and embedder.digest)
+    checks = "" if job.settings.adapt == "never" else _check_request(job)
+    identity = digest(_detection(job), embedder and embedder.digest, *([checks] if checks else []))
     settings = job.settings.model_dump(mode="json") | ({} if job.detector else {"detector": GIVEN_BOXES})
-    return Recipe(identity, embedder.identity if embedder else None, settings)
+    return Recipe(identity, embedder.identity if embedder else None, settings, checks)
 
 
 def _detection(job: Job) -> str:
     """A digest of all that shapes detections, but for the footage."""
+    return digest(SHARD_REVISION, SHARD_FRAMES, job.settings.fps, job.settings.image_fps, _model(job))
+
+
+def _check_request(job: Job) -> str:
+    """The same for the checks of cameras, which hold at any sampling rate."""
+    return digest(CHECK_REVISION, _model(job), job.settings.adapt, job.settings.detector_size)
+
+
+def _model(job: Job) -> object:
     detector = job.detector
-    model = detector and (detector.weights.digest, detector.size, detector.classes, detector.min_score)
-    return digest(SHARD_REVISION, SHARD_FRAMES, job.settings.fps, job.settings.image_fps, model)
+    return detector and (detector.weights.digest, detector.size, detector.classes, detector.min_score)
 
 
 def make_plan(
@@ -63,6 +76,7 @@ def make_plan(
     manifests: Sequence[ManifestFile],
     boxes: Table | None,
     each: ProbeMap,
+    choose: ChoiceMap,
     dry_run: bool,
 ) -> Plan:
     files, fresh = fingerprint_files(job.store, clips)
@@ -91,10 +105,14 @@ def make_plan(
         )
         given = dict(zip(order, dealt, strict=True))
 
+    in_time = sorted(new, key=lambda n: (clips[n].recording, starts[n]))
+    choices = choose([SampledClip(clips[n], keys[n], probes[n].sampled) for n in in_time])
+
     sources, tasks, stale = [], [], {}
     for n, clip in enumerate(clips):
         if n in probes:
-            shards = _shards(job, clip, keys[n], prints[n], probes[n], given.get(n), have["parts"], outdated)
+            choice = choices.get(keys[n], Choice())
+            shards = _shards(job, clip, keys[n], prints[n], probes[n], given.get(n), choice, have["parts"], outdated)
             source = _source(clip, keys[n], probes[n], shards)
             for task in shards:
                 lacks = [kind for kind, key in task.keys.items() if key not in have[kind]]
@@ -152,6 +170,7 @@ def _shards(
     prints: Sequence[str],
     probe: Probe,
     boxes: Boxes | None,
+    choice: Choice,
     have_parts: set[str],
     outdated: OutdatedShards,
 ) -> list[ShardTask]:
@@ -161,6 +180,7 @@ def _shards(
         rows = np.searchsorted(image_frames, frames).tolist() if clip.image_frames else []
         content: list[object] = [[prints[row] for row in rows], frames] if rows else [key, number]
         content += [probe.mends] if probe.mends else []
+        content += [choice.model_dump()] if choice != Choice() else []
         own = None if boxes is None else boxes.take((boxes.frame >= frames[0]) & (boxes.frame <= frames[-1]))
         if own is not None:
             content += [own.frame, own.xywh, own.confidence, [] if own.label is None else list(own.label)]
@@ -174,7 +194,7 @@ def _shards(
                 keys["parts"] = parts
         images = tuple((clip.image_frames[row], clip.files[row].location.name) for row in rows)
         reading = (clip.source_fps, tuple(prints[row] for row in rows), clip.files[0].size)
-        tasks.append(ShardTask(clip.location, key, number, len(frames), images, keys, own, *reading))
+        tasks.append(ShardTask(clip.location, key, number, len(frames), images, keys, own, *reading, choice))
     return tasks
 
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from mcmot.config import Config, load_config, with_flags
+from mcmot.config import Config, Fitted, load_config, with_flags
 from mcmot.errors import McmotError
 from mcmot.extraction.job import Extraction, run_job
+from mcmot.extraction.plan import recipe_of
 from mcmot.extraction.runner import Runner
 from mcmot.extraction.tasks import Job
 from mcmot.footage.clips import Clip
@@ -23,6 +24,7 @@ from mcmot.models.engine import check_device
 from mcmot.models.resolving import resolve_detector, resolve_embedder
 from mcmot.runtime.cluster import has_cluster
 from mcmot.store.folder import Store
+from mcmot.store.manifest import read_manifests
 from mcmot.tables.columns import natural_key
 
 log = logging.getLogger(__name__)
@@ -87,6 +89,8 @@ def request_extraction(
     config = with_flags(load_config(config), **models, **flags)
     if detector is not None and boxes is not None:
         raise McmotError("--boxes takes the place of --detector. Give one of them.")
+    if boxes is not None and flags.get("adapt") not in (None, "never"):
+        raise McmotError("--boxes leaves no detector to adapt. Leave --adapt out.")
     if actors is not None and not 1 <= actors <= 10_000:
         raise McmotError("--actors must be from 1 to 10,000.")
     if source_fps is not None and not 1e-6 < source_fps <= 1000:
@@ -101,15 +105,29 @@ def request_extraction(
     if "image_fps" not in config.extract.model_fields_set and (rate := declared_image_fps(clips)):
         log.info(f"The images run at {rate:g} FPS, as seqinfo.ini says.")
         config = with_flags(config, image_fps=rate)
-    job = _job(target, config, device, detects=boxes is None)
+    job = _job(target, config, device, features, detects=boxes is None)
     return ExtractionRequest(job, clips, boxes, features, actors, address, wait_seconds, dry_run)
 
 
-def _job(store: Store, config: Config, device: str, *, detects: bool) -> Job:
+def _job(store: Store, config: Config, device: str, features: str | None, *, detects: bool) -> Job:
     detector, embedder = resolve_detector(config.extract) if detects else None, resolve_embedder(config.extract)
     if config.extract.parts and embedder is None:
         raise McmotError("--parts needs an embedder.")
     # The store records its models for later commands, which may run in another folder.
     paths = {key: own.origin for key, own in (("detector", detector), ("embedder", embedder)) if own and own.origin}
     settings = config.extract.model_copy(update=paths)
-    return Job(store, settings, Detector.of(detector, settings) if detector else None, embedder, device)
+    job = Job(store, settings, Detector.of(detector, settings) if detector else None, embedder, device)
+    if detector is not None and "adapt" in settings.model_fields_set:
+        return job
+    # Given boxes leave nothing to adapt, and settings that were tuned hold for the detector as it was then.
+    if detector is None or config.fitted != Fitted():
+        return _adapting(job, "never")
+    # Footage that is added to a feature set is treated as the rest of it was.
+    known = {one.recipe.identity for one in read_manifests(store, "manifests") if features in (None, one.name)}
+    known |= {one.recipe.identity for one in read_manifests(store, "plans") if features in (None, one.name)}
+    jobs = [_adapting(job, mode) for mode in ("auto", "always", "never")]
+    return next((one for one in jobs if recipe_of(one).identity in known), job)
+
+
+def _adapting(job: Job, mode: str) -> Job:
+    return replace(job, settings=job.settings.model_copy(update={"adapt": mode}))

@@ -22,7 +22,7 @@ from mcmot.models.gpu import DeviceError
 from mcmot.runtime.cluster import has_cluster, ray_session
 from mcmot.runtime.nodes import can_have, check_shared
 from mcmot.runtime.progress import progress_bar
-from mcmot.runtime.spreading import spread
+from mcmot.runtime.spreading import Item, Result, reserved, spread
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +31,8 @@ _WORTH_RAY_BYTES = 2**35
 _WORTH_A_CLUSTER_BYTES = 2**31
 # A shorter timing says too little about the rest of a job.
 _TIMED_SECONDS = 3
+# Teaching a student gains little from more.
+_CORES_A_CAMERA = 4
 
 
 @dataclass
@@ -90,6 +92,26 @@ class Runner:
                 yield _unless_fatal(outcome)
                 advance(frames[outcome.key])
 
+    def shares_out(self, cameras: int) -> bool:
+        """Whether work on so many cameras goes to Ray: on a cluster, or on a machine with room for several at once."""
+        room = self._gpus_here() or cv2.getNumberOfCPUs() // _CORES_A_CAMERA
+        return self._has_cluster or min(cameras, room) > 1
+
+    def each(
+        self, work: Callable[[Item, str, int], Result], items: Sequence[Item], *, on_ray: bool
+    ) -> Iterator[Result]:
+        """`work` on each camera, in order. It is told its device and its cores."""
+        if not on_ray:
+            return (work(item, self.job.device, cv2.getNumberOfCPUs()) for item in items)
+        self._start_ray()
+        told, gpu = partial(_with_reserved, work), self._uses_gpus()
+        return spread(told, items, on_ray=True, cores=_CORES_A_CAMERA, gpu=gpu, wait_seconds=self.wait_seconds)
+
+    def _uses_gpus(self) -> bool:
+        if self._has_cluster:
+            return can_use_gpu(self.job.detector, self.job.device) and (self.job.device == "cuda" or can_have("GPU"))
+        return self._gpus_here() > 0  # Ray also counts a card that torch cannot use.
+
     def _gpus_here(self) -> int:
         return gpu_count() if can_use_gpu(self.job.detector, self.job.device) else 0
 
@@ -117,13 +139,14 @@ class Runner:
         self._start_ray()
         from mcmot.extraction.pool import run_on_ray
 
-        if self._has_cluster:
-            on_gpu = can_use_gpu(self.job.detector, self.job.device) and (self.job.device == "cuda" or can_have("GPU"))
-        else:
-            on_gpu = self._gpus_here() > 0  # Ray also counts a card that torch cannot use.
-        job = replace(self.job, device="cuda" if on_gpu else "cpu")
+        job = replace(self.job, device="cuda" if self._uses_gpus() else "cpu")
         # The pool must stop before Ray does, however the job ends.
         return self.stack.enter_context(closing(run_on_ray(job, tasks, self.actors, self.wait_seconds)))
+
+
+def _with_reserved(work: Callable[[Item, str, int], Result], item: Item) -> Result:
+    cores, has_gpu = reserved()
+    return work(item, "cuda" if has_gpu else "cpu", cores)
 
 
 def _unless_fatal(outcome: Outcome) -> Outcome:

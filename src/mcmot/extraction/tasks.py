@@ -7,6 +7,7 @@ from mcmot.config import ExtractSettings
 from mcmot.io.locations import Location
 from mcmot.models.cache import Weights
 from mcmot.models.detection import Detector
+from mcmot.store.checks import Choice
 from mcmot.store.folder import ShardKind, Store
 from mcmot.tables.boxes import Boxes
 
@@ -40,6 +41,7 @@ class ShardTask:
     source_fps: float | None = None  # the user's rate for a video with no timestamps
     image_fingerprints: tuple[str, ...] = ()
     video_bytes: int = 0  # how much of the video its fingerprint covers
+    choice: Choice = Choice()  # noqa: RUF009  # It is frozen.
 
     @property
     def key(self) -> str:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import groupby, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 import pyarrow as pa
 
+from mcmot.adaptation.choices import chosen_detector
 from mcmot.errors import DamagedError, McmotError
 from mcmot.extraction.tasks import Job, Outcome, ShardTask
 from mcmot.footage.clips import Picture
@@ -30,6 +31,9 @@ from mcmot.tables.boxes import MAX_EDGE_MARGIN, PARTS, Boxes, arrow_column, edge
 _PART_SPANS = {"upper": (0, 0, 1, 0.5), "left": (0, 0, 0.5, 1), "right": (0.5, 0, 1, 1)}
 _PART_CORNERS = np.array([_PART_SPANS[name] for name in PARTS])
 _WHOLE = np.array([(0, 0, 1, 1)])
+
+# The vehicles of some held frames, which have these numbers.
+Finder = Callable[[Any, Sequence[int]], list[Found]]
 
 
 class _Frame(NamedTuple):
@@ -61,7 +65,7 @@ class ShardWorker:
         try:
             cv2.setNumThreads(0)
             times, pictures = self._pictures(task)
-            analysed = self._analysed(pictures, _known_boxes(task.boxes, stored), kinds, advance)
+            analysed = self._analysed(pictures, self._finder(task, stored), kinds, advance)
             frames = sorted(analysed, key=lambda frame: frame.number)
             if not task.images:
                 check_unchanged(task.location, task.video_bytes, task.fingerprint)
@@ -78,6 +82,14 @@ class ShardWorker:
             store.file(kind, task.keys[kind]).write_parquet(self._vectors(kind, frames, detections))
         return Outcome(task.key, detections.problem)
 
+    def _finder(self, task: ShardTask, stored: Detections | None) -> Finder:
+        if known := _known_boxes(task.boxes, stored):
+            return lambda held, numbers: list(map(known, numbers))
+        job = self._job
+        assert job.detector is not None
+        detector = chosen_detector(job.store, job.detector, job.settings, task.choice)
+        return lambda held, numbers: self._engine.detect(held, detector)
+
     def _pictures(self, task: ShardTask) -> tuple[dict[int, float], Iterator[tuple[int, Picture]]]:
         settings = self._job.settings
         if task.images:
@@ -92,7 +104,7 @@ class ShardWorker:
     def _analysed(
         self,
         pictures: Iterator[tuple[int, Picture]],
-        known: Callable[[int], Found] | None,
+        find: Finder,
         kinds: Sequence[str],
         advance: Callable[[int], None],
     ) -> Iterator[_Frame]:
@@ -100,20 +112,18 @@ class ShardWorker:
         flying: deque[Future[list[_Frame]]] = deque()
         while (batch := list(islice(pictures, self._engine.batch_frames))) or flying:
             if batch:
-                flying.append(self._lanes.submit(self._analyse, batch, known, kinds))
+                flying.append(self._lanes.submit(self._analyse, batch, find, kinds))
             if not batch or len(flying) > 2 * self._engine.lanes:
                 done = flying.popleft().result()
                 advance(len(done))
                 yield from done
 
-    def _analyse(
-        self, batch: Sequence[tuple[int, Picture]], known: Callable[[int], Found] | None, kinds: Sequence[str]
-    ) -> list[_Frame]:
+    def _analyse(self, batch: Sequence[tuple[int, Picture]], find: Finder, kinds: Sequence[str]) -> list[_Frame]:
         frames = []
         for size, group in groupby(_readable(batch), key=lambda frame: frame[1].shape[1::-1]):
             numbers, images = zip(*group, strict=True)
             held = self._engine.hold(images)
-            found = self._engine.detect(held) if known is None else list(map(known, numbers))
+            found = find(held, numbers)
             at_edge = [edge_distance(one.xywh, np.array(size)) <= MAX_EDGE_MARGIN for one in found]
             vectors = {}
             for kind in kinds:

@@ -11,6 +11,8 @@ from mcmot.io.digests import digest
 
 # Raised whenever the same footage, weights and settings come to give other shards.
 SHARD_REVISION = 1
+# The same for the checks of cameras, and the detectors that they teach.
+CHECK_REVISION = 1
 
 _PACKAGE = Path(__file__).parents[1]
 

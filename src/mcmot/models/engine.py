@@ -64,10 +64,14 @@ def can_use_gpu(detector: Detector | None, device: str) -> bool:
     return device != "cpu" and not is_export
 
 
+def runs_on_gpu(detector: Detector | None, device: str) -> bool:
+    return can_use_gpu(detector, device) and (device == "cuda" or gpu_count() > 0)
+
+
 def start_engine(detector: Detector | None, embedder: Weights | None, device: str, cores: int) -> Engine:
     """OpenVINO on a CPU, or torch in fp16 on a GPU. `auto` takes a GPU if there is one; `cuda` proves it or raises."""
     check_device(device, here=False)
-    if can_use_gpu(detector, device) and (device == "cuda" or gpu_count()):
+    if runs_on_gpu(detector, device):
         return _warm_gpu_engine(detector, embedder)
     from mcmot.models.openvino_engine import OpenVinoEngine
 

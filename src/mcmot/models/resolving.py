@@ -31,10 +31,10 @@ def resolve_detector(settings: ExtractSettings) -> Weights:
     if file.is_folder():
         weights = _hub_detector(file.name, file) if (file / HUB_FILES[0]).exists() else _exported_detector(file)
     elif file.exists():
-        weights = _detector_file("demo" if given == "demo" else file.stem, file.suffix, file.read_bytes())
+        weights = detector_from_bytes("demo" if given == "demo" else file.stem, file.suffix, file.read_bytes())
     elif re.fullmatch(r"(yolo|rtdetr)[\w-]+(\.pt)?", given):
         name = given.removesuffix(".pt")
-        weights = remembered(name, lambda: _detector_file(name, ".pt", _download_detector(f"{name}.pt")))
+        weights = remembered(name, lambda: detector_from_bytes(name, ".pt", _download_detector(f"{name}.pt")))
     elif re.fullmatch(r"\w[\w-]*/\w[\w.-]*", given) and not (file.parent.exists() or file.suffix in _DETECTOR_FILES):
         weights = remembered(["hub", given], lambda: _hub_detector(file.name, _download_hub_detector(given)))
     else:
@@ -58,7 +58,7 @@ def vehicle_classes(detector: Weights, settings: ExtractSettings) -> list[int]:
     return [n for n, name in enumerate(detector.card["names"]) if name.strip().lower() in wanted]
 
 
-def _detector_file(name: str, suffix: str, data: bytes) -> Weights:
+def detector_from_bytes(name: str, suffix: str, data: bytes) -> Weights:
     def describe(weights: Weights) -> Card:
         from mcmot.models.checkpoints import describe_detector
 

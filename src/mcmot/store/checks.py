@@ -1,6 +1,6 @@
 """What the check of each camera found, and the detector that it chose. A check holds no pixels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, Literal
 
@@ -9,22 +9,23 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from mcmot.errors import DamagedError
 from mcmot.io.digests import digest
 from mcmot.store.folder import Store
-from mcmot.store.manifest import Source
+from mcmot.store.manifest import Recipe, Source
 
 # A camera that finds less of its moving traffic than this is named as poor.
 TRUSTED_SHARE = 0.75
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Box = tuple[float, float, float, float]  # x, y, w and h, in fractions of the frame
-Reason = Literal["good", "no traffic", "too short", "too weak", "no start", "no gain", "taught", "shared"]
+Reason = Literal["good", "no traffic", "too short", "too weak", "no start", "no gain", "failed", "taught", "shared"]
 
 _REASONS: dict[Reason, str] = {
     "good": "",
-    "no traffic": "",
-    "too short": "The footage is too short to learn from.",
+    "no traffic": "There is too little footage, or too little moves in it, to judge the detector.",
+    "too short": "There is too little traffic in the footage to learn from.",
     "too weak": "The detector sees too little here to teach another.",
     "no start": "It was not adapted, since no small detector could be fetched to start from.",
     "no gain": "An adapted detector did no better.",
+    "failed": "Checking or adapting it failed.",
     "taught": "",
     "shared": "",
 }
@@ -63,6 +64,7 @@ class CameraCheck(_Record):
     choice: Choice = Choice()
     found_before: Share | None = None  # of the moving traffic; None where too little moves to tell
     found_after: Share | None = None
+    vehicle_side: Annotated[float, Field(gt=0)] = 1.0  # the usual one, in parts of the frame's long side
     example: Example | None = None
 
     @property
@@ -73,13 +75,14 @@ class CameraCheck(_Record):
     def verdict(self) -> str:
         """How far to trust the camera, in a sentence or three."""
         if self.found_after is None:
-            return "Too little moves in the sample to judge the detector."
+            return _REASONS[self.reason]
         words = f"Finds about {self.found_after:.0%} of the moving traffic"
         if self.choice != Choice() and self.found_before is not None:
             how = "adapting" if self.choice.student else "adjusting"
             words += f" ({self.found_before:.0%} before {how} the detector)"
         warning = "Do not trust its counts." if self.is_poor else ""
-        return " ".join(filter(None, [f"{words}.", _REASONS[self.reason], warning]))
+        cause = _REASONS[self.reason] if self.is_poor or self.reason in ("no start", "failed") else ""
+        return " ".join(filter(None, [f"{words}.", cause, warning]))
 
 
 def write_check(store: Store, check: CameraCheck) -> None:
@@ -102,8 +105,9 @@ def read_checks(store: Store) -> dict[str, CameraCheck]:
         return dict(sorted(zip(keys, pool.map(read, keys), strict=True), key=lambda pair: pair[1].number))
 
 
-def checks_by_camera(checks: Iterable[CameraCheck], sources: Sequence[Source]) -> dict[str, CameraCheck]:
+def checks_by_camera(store: Store, recipe: Recipe, sources: Sequence[Source]) -> dict[str, CameraCheck]:
     """For each camera of these sources, the check that found least, so that a bad night is not hidden by a good day."""
+    checks = [check for check in read_checks(store).values() if check.request == recipe.checks] if recipe.checks else []
     of_source = {fingerprint: check for check in checks for fingerprint in check.fingerprints}
     own: dict[str, list[CameraCheck]] = {}
     for source in sources:

@@ -10,6 +10,7 @@ from mcmot.config.documents import validated
 from mcmot.config.fit import check_fit, listed
 from mcmot.errors import McmotError
 from mcmot.io.locations import Place
+from mcmot.store.checks import CameraCheck, checks_by_camera
 from mcmot.store.folder import Store
 from mcmot.store.manifest import ManifestFile, Recipe, Source, by_camera, current_sources, read_manifests
 from mcmot.store.reading import read_camera
@@ -56,7 +57,14 @@ class FeatureSet:
     def settings(self) -> ExtractSettings | None:
         """How the set was extracted; None if it was imported."""
         settings = self.recipe.settings
-        return None if settings is None else validated(ExtractSettings, settings, f"The store {self.store.folder}")
+        if settings is None:
+            return None
+        return validated(ExtractSettings, {"adapt": "never", **settings}, f"The store {self.store.folder}")
+
+    @cached_property
+    def checks(self) -> dict[str, CameraCheck]:
+        """By camera, how much of its moving traffic is found; empty where no check was made."""
+        return checks_by_camera(self.store, self.recipe, self.sources)
 
     @property
     def has_parts(self) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple, get_args
 from mcmot.errors import DamagedError
 from mcmot.io.locations import Location, age_seconds
 from mcmot.runtime.progress import progress_bar
+from mcmot.store.checks import read_checks
 from mcmot.store.features import list_features
 from mcmot.store.folder import SHARD_KINDS, Kind, ShardKind, Store
 from mcmot.store.manifest import read_manifests
@@ -69,7 +70,7 @@ def find_unused(store: Store, dropped: Sequence[str], patience_seconds: float) -
     before manifests: a job that starts or ends meanwhile is seen. Manifests and plans come first in the answer, so
     that a removal that is cut short leaves nothing that names a removed shard.
     """
-    kinds: tuple[Kind, ...] = ("manifests", "plans", "progress", *SHARD_KINDS, "indexes")
+    kinds: tuple[Kind, ...] = ("manifests", "plans", "progress", *SHARD_KINDS, "indexes", "checks", "detectors")
     files = {kind: store.files(kind) for kind in kinds}
     silence = silent_seconds(store)
     plans = [plan for plan in read_manifests(store, "plans") if silence.get(plan.key, 0) < patience_seconds]
@@ -78,8 +79,13 @@ def find_unused(store: Store, dropped: Sequence[str], patience_seconds: float) -
     used = {plan.key for plan in plans}.union(
         *(features.part_keys for features in sets), *(source.shard_keys | {source.fingerprint} for source in sources)
     )
-    # A job indexes its videos before it can write its plan.
-    used.update(key for key, info in files["indexes"].items() if age_seconds(info) < ABANDONED_SECONDS)
+    # A job indexes its videos and checks its cameras before it can write its plan.
+    early: tuple[Kind, ...] = ("indexes", "checks", "detectors")
+    used.update(key for kind in early for key, info in files[kind].items() if age_seconds(info) < ABANDONED_SECONDS)
+    requests = {one.recipe.checks for user in (plans, sets) for one in user}
+    for key, check in read_checks(store).items():
+        if check.request in requests or key in used:
+            used |= {key, check.choice.student}
     unused = {
         store.file(kind, key): info.size for kind in kinds for key, info in files[kind].items() if key not in used
     }

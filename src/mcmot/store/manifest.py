@@ -88,6 +88,7 @@ class Recipe:
     identity: str  # a digest of all that shapes the set's shards
     embedder: str | None  # the embedder's name and weights, as fitted configs record them
     settings: dict[str, Any] | None = None  # the extraction's settings; None for imported boxes
+    checks: str = ""  # the request of its cameras' checks; "" where none are made
 
 
 @dataclass(frozen=True)

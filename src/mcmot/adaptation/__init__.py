@@ -1,0 +1,1 @@
+"""Checking each camera with no labels, and adapting the detector to those whose traffic it misses."""

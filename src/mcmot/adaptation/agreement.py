@@ -1,0 +1,101 @@
+"""How well a detector's boxes explain what moves: recall and false boxes, with no labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mcmot.adaptation.sample import SampledFrame
+from mcmot.adaptation.sizes import SizeMap
+from mcmot.models.detection import Found
+from mcmot.tables.boxes import edge_distance
+
+# The tracker keeps about the boxes of this score or more.
+FOUND_SCORE = 0.2
+# A box is on something that moves when this share of it does.
+MOVING_SHARE = 0.25
+# A mover is wholly found once boxes hold this share of its new outlines; the rest is its shadow's.
+_WHOLE = 0.8
+_MOST_VEHICLES_A_MOVER = 4
+_CUT_WEIGHT = 0.5  # of a mover that the frame cuts, which may be a mere corner of a vehicle
+# In parts of the frame's long side. Below the first side a mover is a speck, and from the second it counts in full.
+_SPECK_SIDES = (1 / 80, 1 / 40)
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Each box on something that moves, best first, with the vehicles that it adds to those before it."""
+
+    score: np.ndarray
+    gain: np.ndarray
+    is_false: np.ndarray  # it explains nothing new: a double, a part, or a box around several
+    vehicles: float
+    usual_side: float  # of a mover, in parts of the frame's long side
+
+    def found(self, least_score: float = FOUND_SCORE) -> float:
+        """The share of the moving traffic that is found."""
+        return min(1.0, float(self.gain[self.score >= least_score].sum()) / max(self.vehicles, 1))
+
+    def quality(self, least_score: float = FOUND_SCORE) -> float:
+        """That share less the false boxes, as in MOTA."""
+        return self.found(least_score) - float(self.is_false[self.score >= least_score].sum()) / max(self.vehicles, 1)
+
+
+class Traffic:
+    """The movers of some frames, each weighed by how many vehicles it seems to be."""
+
+    def __init__(self, frames: Sequence[SampledFrame], bystanders: Sequence[np.ndarray] | None = None) -> None:
+        """`bystanders` has each frame's boxes of people, bicycles and the like, which are not traffic."""
+        self.frames = frames
+        self._outlines = [frame.movers.number * frame.new_edges for frame in frames]
+        self._lengths = [_lengths(outline, frame) for outline, frame in zip(self._outlines, frames, strict=True)]
+        self._weights = [np.interp(_as_squares(frame)[:, 2], _SPECK_SIDES, (0, 1)) for frame in frames]
+        for weights, frame in zip(self._weights, frames, strict=True):
+            weights[edge_distance(frame.movers.xywh, np.array(frame.moving.shape[::-1])) <= 0] *= _CUT_WEIGHT
+        for n, boxes in enumerate(bystanders or ()):
+            rest = self._outlines[n].copy()
+            for region in frames[n].regions(boxes):
+                rest[region] = 0
+            self._weights[n] *= _lengths(rest, frames[n]) > self._lengths[n] / 2
+        squares = [_as_squares(frame) for frame in frames]
+        if len(kept := np.concatenate([np.zeros((0, 4)), *map(lambda s, w: s[w > 0], squares, self._weights)])):
+            sizes = SizeMap.fit(kept)
+            for weights, own in zip(self._weights, squares, strict=True):
+                ratio = np.exp(2 * sizes.excess(own))
+                weights *= np.where(ratio < 0.3, 0, np.where(ratio < 1.5, ratio.clip(max=1), ratio / 1.5))
+                weights.clip(max=_MOST_VEHICLES_A_MOVER, out=weights)
+        self.vehicles = float(sum(weights.sum() for weights in self._weights))
+        sides = np.concatenate([own[:, 2] for own in squares])
+        weights = np.concatenate(self._weights)
+        self.usual_side = (
+            float(np.quantile(sides, 0.5, weights=weights, method="inverted_cdf")) if self.vehicles else 1.0
+        )
+
+    def agreement(self, found: Sequence[Found]) -> Agreement:
+        rows = np.array([row for n, own in enumerate(found) for row in self._credits(n, own)]).reshape(-1, 3)
+        return Agreement(rows[:, 0], rows[:, 1], rows[:, 2] > 0, self.vehicles, self.usual_side)
+
+    def _credits(self, n: int, found: Found) -> list[tuple[float, float, bool]]:
+        frame, lengths = self.frames[n], np.maximum(self._lengths[n], 1)
+        outline, unexplained = self._outlines[n].copy(), frame.moving.copy()
+        held, credits = np.zeros(len(lengths)), []
+        for region, score in zip(frame.regions(found.xywh), found.score, strict=True):
+            moving = frame.moving[region].mean()
+            if moving < MOVING_SHARE / 3:  # A vehicle in fog or glare shows only in part.
+                continue
+            more = np.minimum(held + _lengths(outline[region], frame) / lengths / _WHOLE, 1)
+            is_false = moving >= MOVING_SHARE and unexplained[region].mean() < moving / 4
+            credits.append((score, (more - held) @ self._weights[n], is_false))
+            held, outline[region], unexplained[region] = more, 0, 0
+        return credits
+
+
+def _lengths(outline: np.ndarray, frame: SampledFrame) -> np.ndarray:
+    """How many pixels of outline each of a frame's movers has here."""
+    return np.bincount(outline.ravel(), minlength=len(frame.movers.area) + 1)[1:]
+
+
+def _as_squares(frame: SampledFrame) -> np.ndarray:
+    """A box with each mover's middle and area, in parts of the frame's long side."""
+    xywh, side = frame.movers.xywh, np.sqrt(frame.movers.area)[:, None]
+    return np.hstack([xywh[:, :2] + (xywh[:, 2:] - side) / 2, side, side]) / max(frame.moving.shape)

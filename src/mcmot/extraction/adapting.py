@@ -1,0 +1,173 @@
+"""Before any shard: check each new camera, and adapt the detector to those that need it."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from mcmot.adaptation.adapter import Adapter, Camera, Checked, Hardware
+from mcmot.adaptation.start import starting_weights
+from mcmot.errors import McmotError
+from mcmot.extraction.runner import Runner
+from mcmot.extraction.tasks import Job
+from mcmot.extraction.timelines import ClipTimeline, SampledClip
+from mcmot.models.cache import Weights
+from mcmot.models.engine import runs_on_gpu, start_engine
+from mcmot.runtime.progress import progress_bar
+from mcmot.store.checks import CameraCheck, Choice, read_checks, write_check
+
+log = logging.getLogger(__name__)
+
+_MOST_AT_ONCE = 64
+_CHECKS_WORTH_RAY = 8  # for each process that Ray would start
+_PERCENT = 100
+
+
+def choose_detectors(runner: Runner, request: str, dry_run: bool, clips: Sequence[SampledClip]) -> dict[str, Choice]:
+    """By fingerprint, the detector of each of these clips. What an earlier job chose for a clip holds."""
+    job = runner.job
+    assert job.detector is not None
+    students = {"", *job.store.files("detectors")}
+    checks = [
+        one for one in read_checks(job.store).values() if one.request == request and one.choice.student in students
+    ]
+    cameras = _new_cameras(job, clips, checks)
+    if cameras and dry_run:
+        log.info(f"Would check {len(cameras):,} camera(s), and adapt the detector where that is needed.")
+    elif cameras:
+        checks += _Adaptation(runner, Adapter(job.store, job.detector, job.settings, request)).run(cameras, checks)
+    return {fingerprint: check.choice for check in checks for fingerprint in check.fingerprints}
+
+
+def _new_cameras(job: Job, clips: Sequence[SampledClip], checks: Sequence[CameraCheck]) -> list[Camera]:
+    """A camera is known by its name, in whichever recording."""
+    covered = {fingerprint for check in checks for fingerprint in check.fingerprints}
+    latest, every = {check.camera: check for check in checks}, max(1, round(job.settings.fps))
+    new: dict[str, list[SampledClip]] = {}
+    for one in clips:
+        if one.fingerprint not in covered and len(one.frames):
+            covered.add(one.fingerprint)
+            new.setdefault(one.clip.camera, []).append(one._replace(frames=one.frames[::every]))
+    return [
+        Camera(name, tuple(one.fingerprint for one in own), ClipTimeline(job.store, own), latest.get(name))
+        for name, own in new.items()
+    ]
+
+
+@dataclass(frozen=True)
+class _Adaptation:
+    runner: Runner
+    adapter: Adapter
+
+    def run(self, cameras: Sequence[Camera], earlier: Sequence[CameraCheck]) -> list[CameraCheck]:
+        """Each record is written as soon as it is final, so that a stopped job resumes."""
+        done, wanting = [], []
+        on_ray = self.runner.shares_out(len(cameras) // _CHECKS_WORTH_RAY)
+        with progress_bar("Checking", len(cameras), "cameras", transient=True) as advance:
+            results = self.runner.each(self._step(_check, [self.adapter.named.weights]), cameras, on_ray=on_ray)
+            for camera, checked in zip(cameras, results, strict=True):
+                if checked.finding is None:
+                    write_check(self.adapter.store, checked.record)
+                    done.append(checked.record)
+                else:
+                    wanting.append((camera, checked))
+                advance(1)
+        return done + (self._find_students(wanting, earlier) if wanting else [])
+
+    def _find_students(
+        self, wanting: list[tuple[Camera, Checked]], earlier: Sequence[CameraCheck]
+    ) -> list[CameraCheck]:
+        """In waves of doubling size, so that later cameras can share the students of earlier ones."""
+        start = starting_weights(self.adapter.named.weights)
+        _announce([checked.record for _, checked in wanting], can_teach=start is not None)
+        models = [self.adapter.named.weights, *([start] if start else [])]
+        done: list[CameraCheck] = []
+        is_shared_out = self.runner.shares_out(len(wanting))
+        with progress_bar("Adapting", _PERCENT * len(wanting), "") as advance:
+            while len(done) < len(wanting):
+                wave = wanting[len(done) :][: min(len(done) + 2, _MOST_AT_ONCE) if is_shared_out else 1]
+                taught = [check for check in (*earlier, *done) if check.reason == "taught"]
+                shares = _Shares(advance)
+                work = partial(_find_student, taught=taught, start=start, advance=None if is_shared_out else shares)
+                for record in self.runner.each(self._step(work, models), wave, on_ray=is_shared_out):
+                    write_check(self.adapter.store, record)
+                    done.append(record)
+                    shares.finish()
+        return done
+
+    def _step(self, work: Callable[..., Any], models: Sequence[Weights]) -> Callable[[Any, str, int], Any]:
+        return _Step(work, self.adapter, {weights: weights.contents() for weights in models})
+
+
+@dataclass(frozen=True)
+class _Step:
+    """Some work with the models that it needs, which the node may lack."""
+
+    work: Callable[..., Any]
+    adapter: Adapter
+    models: Mapping[Weights, Mapping[str, bytes]]
+
+    def __call__(self, item: Any, device: str, cores: int) -> Any:
+        for weights, contents in self.models.items():
+            if not weights.is_here():
+                weights.install(contents)
+        if "hardware" not in vars(self):  # In one process, all cameras use the same compiled networks.
+            named = self.adapter.named
+            kind = "cuda" if runs_on_gpu(named, device) else "cpu"
+            vars(self)["hardware"] = Hardware(start_engine(named, None, kind, cores), kind, cores)
+        return self.work(self.adapter, item, vars(self)["hardware"])
+
+
+class _Shares:
+    """Advances a bar by parts of one camera's work, and then by whatever is left of it."""
+
+    def __init__(self, advance: Callable[[int], None]) -> None:
+        self._advance, self._shown = advance, 0
+
+    def __call__(self, share: float) -> None:
+        self._advance(int(share * _PERCENT) - self._shown)
+        self._shown = int(share * _PERCENT)
+
+    def finish(self) -> None:
+        self(1)
+        self._shown = 0
+
+
+def _check(adapter: Adapter, camera: Camera, hardware: Hardware) -> Checked:
+    try:
+        return adapter.check(camera, hardware)
+    except McmotError:
+        raise
+    except Exception as error:  # Odd footage can make anything fail, and one camera must not stop an archive.
+        log.warning(f"Cannot check camera {camera.name} ({type(error).__name__}: {error}).")
+        return Checked(adapter.unjudged(camera, "failed"))
+
+
+def _find_student(
+    adapter: Adapter,
+    item: tuple[Camera, Checked],
+    hardware: Hardware,
+    *,
+    taught: Sequence[CameraCheck],
+    start: Weights | None,
+    advance: Callable[[float], None] | None,
+) -> CameraCheck:
+    camera, checked = item
+    try:
+        return adapter.find_student(camera, checked, taught, start, hardware, advance or (lambda share: None))
+    except McmotError:
+        raise
+    except Exception as error:
+        log.warning(f"Cannot adapt the detector to camera {camera.name} ({type(error).__name__}: {error}).")
+        return checked.record.model_copy(update={"reason": "failed"})
+
+
+def _announce(records: Sequence[CameraCheck], *, can_teach: bool) -> None:
+    for record in records[:10]:
+        log.info(f"Camera {record.camera}: the detector finds about {record.found_before:.0%} of the moving traffic.")
+    if can_teach:
+        log.info(
+            f"Adapting it to {len(records):,} camera(s), once, in up to about a minute and a half each on two cores. "
+            "--adapt never skips this."
+        )
