@@ -22,6 +22,7 @@ from mcmot.store.folder import Store
 # New footage keeps its camera's detector unless that finds this much less than it did.
 _DECLINE = 0.1
 _STUDENTS_TRIED, _SHARED_QUALITY = 3, 0.92
+_LEAST_FRAMES = 40  # to learn from
 _UNSETTLED: tuple[Reason, ...] = ("no traffic", "too short", "no start", "failed")
 
 
@@ -32,6 +33,10 @@ class Camera(NamedTuple):
     fingerprints: tuple[str, ...]
     timeline: Timeline
     earlier: CameraCheck | None  # the camera's latest check, of other footage
+
+    @property
+    def can_teach(self) -> bool:
+        return self.timeline.length >= _LEAST_FRAMES
 
 
 class Checked(NamedTuple):
@@ -88,7 +93,9 @@ class Adapter:
             trial = bench.trial(self._detector(choice))
             if student_wins(trial, finding) and is_good(trial) and trial.agreement.quality() >= _SHARED_QUALITY:
                 return self._record(camera, bench.frames, finding.named, trial, choice, "shared")
-        content = "no start" if start is None else _taught(camera, finding, start, hardware, advance)
+        content: bytes | Reason = "no start" if camera.can_teach else "too short"
+        if camera.can_teach and start is not None:
+            content = _taught(camera, finding, start, hardware, advance)
         if not isinstance(content, bytes):
             return checked.record.model_copy(update={"reason": content})
         weights = student_weights(content)
@@ -142,10 +149,8 @@ def _taught(
     camera: Camera, finding: Finding, start: Weights, hardware: Hardware, advance: Callable[[float], None]
 ) -> bytes | Reason:
     from mcmot.adaptation.student import teach
-    from mcmot.adaptation.teaching import LEAST_FRAMES, LEAST_LABELS, labelled_frames
+    from mcmot.adaptation.teaching import LEAST_LABELS, labelled_frames
 
-    if camera.timeline.length < LEAST_FRAMES:
-        return "too short"
     frames, labels = labelled_frames(hardware.engine, camera.timeline, finding)
     if sum(len(own.vehicles.score) for own in labels) < LEAST_LABELS:
         return "too weak" if finding.teacher.agreement.found() < 0.5 else "too short"

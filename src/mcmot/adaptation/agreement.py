@@ -17,7 +17,7 @@ MOVING_SHARE = 0.25
 # A mover is wholly found once boxes hold this share of its new outlines; the rest is its shadow's.
 _WHOLE = 0.8
 _MOST_VEHICLES_A_MOVER = 4
-_CUT_WEIGHT = 0.5  # of a mover that the frame cuts, which may be a mere corner of a vehicle
+_CUT_WEIGHT = 0.25  # of a mover that the frame cuts, which may be a mere corner of a vehicle
 # In parts of the frame's long side. Below the first side a mover is a speck, and from the second it counts in full.
 _SPECK_SIDES = (1 / 80, 1 / 40)
 

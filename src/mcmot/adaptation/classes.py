@@ -1,4 +1,4 @@
-"""Classes from size. From far above, detectors call most cars lorries; but a lorry is larger than the cars beside it."""
+"""Classes from size. From far above a detector calls most cars lorries, but lorries are larger than cars."""
 
 from collections.abc import Sequence
 

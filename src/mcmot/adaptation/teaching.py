@@ -14,7 +14,7 @@ from mcmot.adaptation.trials import classes_named, look
 from mcmot.models.detection import Detector, Found
 from mcmot.models.engine import Engine
 
-LEAST_FRAMES, LEAST_LABELS = 40, 60
+LEAST_LABELS = 60
 _STRETCHES, _FRAMES = 8, 48
 _DARK_LEVEL, _LIFTED_LEVEL = 60, 130
 _CLOSE_UP_SIZE = 160

@@ -79,12 +79,14 @@ class _Adaptation:
         self, wanting: list[tuple[Camera, Checked]], earlier: Sequence[CameraCheck]
     ) -> list[CameraCheck]:
         """In waves of doubling size, so that later cameras can share the students of earlier ones."""
-        start = starting_weights(self.adapter.named.weights)
-        _announce([checked.record for _, checked in wanting], can_teach=start is not None)
+        teachable = [checked.record for camera, checked in wanting if camera.can_teach]
+        if start := starting_weights(self.adapter.named.weights) if teachable else None:
+            _announce(teachable)
+        wanting = sorted(wanting, key=lambda item: not item[0].can_teach)
         models = [self.adapter.named.weights, *([start] if start else [])]
         done: list[CameraCheck] = []
         is_shared_out = self.runner.shares_out(len(wanting))
-        with progress_bar("Adapting", _PERCENT * len(wanting), "") as advance:
+        with progress_bar("Adapting", _PERCENT * len(wanting), "%", transient=start is None) as advance:
             while len(done) < len(wanting):
                 wave = wanting[len(done) :][: min(len(done) + 2, _MOST_AT_ONCE) if is_shared_out else 1]
                 taught = [check for check in (*earlier, *done) if check.reason == "taught"]
@@ -163,11 +165,10 @@ def _find_student(
         return checked.record.model_copy(update={"reason": "failed"})
 
 
-def _announce(records: Sequence[CameraCheck], *, can_teach: bool) -> None:
+def _announce(records: Sequence[CameraCheck]) -> None:
     for record in records[:10]:
         log.info(f"Camera {record.camera}: the detector finds about {record.found_before:.0%} of the moving traffic.")
-    if can_teach:
-        log.info(
-            f"Adapting it to {len(records):,} camera(s), once, in up to about a minute and a half each on two cores. "
-            "--adapt never skips this."
-        )
+    log.info(
+        f"Adapting it to {len(records):,} camera(s), once, in up to about a minute and a half each on two cores. "
+        "--adapt never skips this."
+    )
