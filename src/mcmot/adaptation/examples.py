@@ -42,9 +42,7 @@ def clean_frames(
         scale = side / max(frame.image.shape[:2])
         size = [round(length * scale) for length in frame.image.shape[1::-1]]
         image = cv2.resize(frame.image, size)  # As extraction scales it.
-        road = cv2.dilate(roads[frame.stretch], np.ones((9, 9))) | cv2.dilate(frame.moving, None)
-        painted = _blended(image, cv2.resize(frame.background, size), cv2.resize(road.astype(np.float32), size))
-        painted = _erased(painted, _mask(image, doubtful * scale, 0))
+        painted = _erased(_painted(image, frame, roads[frame.stretch]), _mask(image, doubtful * scale, 0))
         shown = _blended(
             painted, image, _mask(image, np.vstack([vehicles.xywh, bystanders]) * scale, 0.12).astype(np.float32)
         )
@@ -52,6 +50,11 @@ def clean_frames(
             CleanFrame(shown, vehicles.xywh * scale, np.array([number[str(n)] for n in vehicles.label], int))
         )
     return cleaned
+
+
+def _painted(image: np.ndarray, frame: SampledFrame, road: np.ndarray) -> np.ndarray:
+    size, where = image.shape[1::-1], cv2.dilate(road, np.ones((9, 9))) | cv2.dilate(frame.moving, None)
+    return _blended(image, cv2.resize(frame.background, size), cv2.resize(where.astype(np.float32), size))
 
 
 def _mask(like: np.ndarray, xywh: np.ndarray, margin: float) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""The check and the adaptation of the detector: accuracy, harm and cost."""
