@@ -184,14 +184,15 @@ def _detections(task: ShardTask, frames: list[_Frame], times: dict[int, float]) 
     lost = sorted(times.keys() - {frame.number for frame in frames})
     first = dict(task.images)[lost[0]] if lost and task.images else f"frame {min(lost, default=0)}"
     size = np.array([frame.size for frame in frames], np.int64).reshape(-1, 2)
+    xywh = np.concatenate([np.zeros((0, 4)), *(frame.found.xywh for frame in frames)])
     return Detections(
         source_frame=np.array([frame.number for frame in frames], np.int64),
         time=np.array([times[frame.number] for frame in frames], np.float64),
         size=size,
         step=np.repeat(np.arange(len(frames)), np.array([len(frame.found.score) for frame in frames], np.int64)),
-        xywh=np.concatenate([np.zeros((0, 4)), *(frame.found.xywh for frame in frames)]),
+        xywh=xywh,
         score=np.concatenate([np.zeros(0), *(frame.found.score for frame in frames)]),
         label=pa.array([name for frame in frames for name in frame.found.label], pa.string()),
         problem=f"{len(lost)} frame(s) are damaged or past the size limit, from {first}." if lost else "",
-        pictures=log_pictures([frame.small for frame in frames], size),
+        pictures=log_pictures([frame.small for frame in frames], size, xywh),
     )

@@ -134,9 +134,11 @@ def open_features(store: Place, name: str | None = None, *, sources: Sequence[So
         raise McmotError(f"The store {opened.folder} has no feature set `{name}`. It has: {', '.join(sets)}.")
     features = sets[name or next(iter(sets))]
     if sources is not None:
-        return replace(
-            features, sources=current_sources([ManifestFile(features.name, features.recipe, sources)]), unfinished=()
-        )
+        # A file that has been overwritten since, like yesterday's `latest.mp4`, is still its camera's footage.
+        cameras = by_camera(sources)
+        earlier = [old for old in features.sources if not old.path and (old.recording, old.camera) in cameras]
+        own = ManifestFile(features.name, features.recipe, [*earlier, *sources])
+        return replace(features, sources=current_sources([own]), unfinished=())
     if problems := features.problems:
         log.warning("\n  ".join([f"The feature set `{features.name}` is incomplete:", *problems[:10]]))
         if len(problems) > 10:
