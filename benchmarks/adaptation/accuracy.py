@@ -46,7 +46,15 @@ def sites() -> list[Row]:
         check = adapted.extraction.checks[clip]
         for adapt, done, estimate in (("never", plain, check.found_before), ("auto", adapted, check.found_after)):
             score = score_boxes(done, clip)
-            rows.append([f"`{clip}`", f"`{adapt}`", *(score[k] for k in ("f1", "precision", "recall")), estimate, score["called_car"]])
+            rows.append(
+                [
+                    f"`{clip}`",
+                    f"`{adapt}`",
+                    *(score[k] for k in ("f1", "precision", "recall")),
+                    estimate,
+                    score["called_car"],
+                ]
+            )
     return rows
 
 

@@ -76,11 +76,15 @@ def cost() -> list[Row]:
     for clip in CLIPS:
         check, adapt, size = _steps(clip)
         done = run(clip, data(f"sites/{clip}.mp4"), "auto")
-        student = Path(done.extraction.store) / "detectors" / f"{done.extraction.checks[clip].choice.student}.safetensors"
+        student = (
+            Path(done.extraction.store) / "detectors" / f"{done.extraction.checks[clip].choice.student}.safetensors"
+        )
         plain, larger = partial(_extract, clip, adapt="never"), Config(extract=ExtractSettings(detector_size=size))
         own = min(plain(detector=student) for _ in range(2))
         today, taught = min(plain(detector=teacher) for _ in range(2)), plain(detector=teacher, config=larger)
-        rows.append([f"`{clip}`", f"{check:.1f}", f"{adapt:.0f}", f"{taught / own:.2f}x at {size} px", f"{today / own:.2f}x"])
+        rows.append(
+            [f"`{clip}`", f"{check:.1f}", f"{adapt:.0f}", f"{taught / own:.2f}x at {size} px", f"{today / own:.2f}x"]
+        )
     with _as_slow_as_yolov9c():
         check, adapt, _ = _steps(CLIPS[-1])
     return [*rows, [f"`{CLIPS[-1]}`, at YOLOv9-c's cost", f"{check:.1f}", f"{adapt:.0f}", "", ""]]

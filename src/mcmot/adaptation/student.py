@@ -1,6 +1,7 @@
 """Teaching a small detector one camera's vehicles."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,6 +20,8 @@ STEPS = 200
 _STEP_PIXELS = 8 * 192**2
 _LEARNING_RATE = 1e-3
 _FROZEN_LAYERS = 3
+# On the logits. A score of 0.3 becomes 0.1, the least that is stored, and one of 0.8 stays.
+_SCORE_SLOPE, _SCORE_OFFSET = 1.6, -0.85
 # The student runs at the least size at which nine vehicles in ten have this side, in pixels.
 _SMALL_VEHICLE = 20
 _LEAST_SIZE, _MOST_SIZE = 256, 1280
@@ -68,7 +71,17 @@ def teach(
         scaler.update()
         schedule.step()
         advance((step + 1) / STEPS)
+    _sharpen_scores(model)
     return detector_bytes(model.cpu(), size)
+
+
+@torch.no_grad()
+def _sharpen_scores(model: Any) -> None:
+    """A student is sure of its camera's vehicles. What it doubts is mostly a sign or a roof that it was not shown."""
+    head = model.model[-1]
+    for layers in (*head.cv3, *getattr(head, "one2one_cv3", ())):
+        layers[-1].weight *= _SCORE_SLOPE
+        layers[-1].bias.mul_(_SCORE_SLOPE).add_(_SCORE_OFFSET)
 
 
 def _whole_strides(pixels: float, least: int, most: int) -> int:

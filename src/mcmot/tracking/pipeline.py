@@ -9,6 +9,7 @@ from mcmot.config import METHODS, CameraSettings, Config
 from mcmot.tables.boxes import Boxes
 from mcmot.tables.columns import repeated_text
 from mcmot.tables.views import View
+from mcmot.tracking.classes import with_one_class
 from mcmot.tracking.requirements import check_embeddings
 from mcmot.tracking.sway import box_shift, with_shift
 from mcmot.tracking.zones import in_zones
@@ -53,7 +54,7 @@ def link_across(views: Sequence[View], config: Config) -> list[View]:
 def track_recording(views: Sequence[View], config: Config) -> Boxes:
     """Tracks for one recording's cameras, without embeddings."""
     linked = link_across([track_within(view, config) for view in views], config)
-    return Boxes.concat([_as_tracks(view.boxes) for view in linked])
+    return Boxes.concat([_as_tracks(view.boxes) for view in with_one_class(linked)])
 
 
 def _as_tracks(boxes: Boxes) -> Boxes:
