@@ -4,6 +4,9 @@ from importlib import import_module
 from typing import Any
 
 from mcmot.errors import McmotError, explaining_missing_libraries
+from mcmot.io.cache import ensure_home
+
+ensure_home()
 
 _HOMES = {
     "Boxes": "tables.boxes",

@@ -110,3 +110,13 @@ def test_a_vehicle_is_found_in_the_other_camera_and_recording_with_no_pixels(imp
 def test_a_bad_query_is_explained(imported, options, message):
     with pytest.raises(McmotError, match=message):
         mcmot.find(imported[0], **options)
+
+
+def test_read_only_tracks_are_searched_all_the_same(town, monkeypatch, caplog):
+    def refuse(location):
+        raise mcmot.McmotError(f"Cannot write {location}: Read-only file system")
+
+    tracks, _, _ = town
+    monkeypatch.setattr("mcmot.io.locations.Location.writing", refuse)
+    found = mcmot.find(tracks, id=int(tracks.boxes.id[0]))
+    assert len(found.matches) and found.sheet is None and "Read-only" in caplog.text

@@ -14,6 +14,7 @@ OFFSET = {offset}
 def scaled(x):
     return x * {factor}
 """
+FULL_DISK = "import numba, resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)); "
 CALLER = """
 from mcmot.runtime.kernels import compiled
 from shared_kernel import OFFSET, scaled
@@ -24,14 +25,14 @@ def caller(x):
 """
 
 
-def run(folder, cache, options="", **shared):
+def run(folder, cache, options="", first="", **shared):
     """The caller's result for 10, and whether it came from the cache."""
     (folder / "kernel_options.py").write_text(OPTIONS.format(options=options))
     (folder / "shared_kernel.py").write_text(SHARED.format(**shared))
     (folder / "calling_kernel.py").write_text(CALLER)
     code = "from calling_kernel import caller; print(caller(10), len(caller.stats.cache_hits))"
     environment = os.environ | {"NUMBA_CACHE_DIR": "", "MCMOT_CACHE": str(cache)}
-    output = subprocess.check_output([sys.executable, "-B", "-c", code], cwd=folder, env=environment)
+    output = subprocess.check_output([sys.executable, "-B", "-c", first + code], cwd=folder, env=environment)
     return tuple(map(int, output.split()))
 
 
@@ -53,3 +54,10 @@ def test_changing_the_options_that_another_file_gives_compiles_anew(tmp_path):
     assert run(tmp_path, cache, factor=2, offset=1) == (21, 0)
     assert run(tmp_path, cache, factor=2, offset=1, options="fastmath={'nnan', 'reassoc'}") == (21, 0)
     assert run(tmp_path, cache, factor=2, offset=1, options="fastmath={'reassoc', 'nnan'}") == (21, 1)
+
+
+def test_a_cache_that_is_full_is_still_read_and_does_not_stop_a_new_kernel(tmp_path):
+    cache = tmp_path / "cache"
+    assert run(tmp_path, cache, factor=2, offset=1) == (21, 0)
+    assert run(tmp_path, cache, factor=2, offset=1, first=FULL_DISK) == (21, 1)
+    assert run(tmp_path, cache, factor=3, offset=1, first=FULL_DISK) == (31, 0)

@@ -28,7 +28,7 @@ class Matches:
     """The tracks that look most like the query, best first."""
 
     matches: pd.DataFrame  # rank, similarity, recording, id, camera, enter_time, leave_time, frame (of its best view)
-    sheet: Location | None  # None where there are no pixels to show
+    sheet: Location | None  # None where there are no pixels to show, or no place for it
 
     def _repr_html_(self) -> str | None:
         return self.matches._repr_html_()
@@ -91,10 +91,19 @@ def find(
     captions = [["Sought", "the given crop" if id is None else f"id {id}"], *_captions(matches[:SHEET_TRACKS])]
     suffix = (file or Location(SHEET_FILE)).suffix
     sheet = contact_sheet(list(zip(pictures, captions, strict=True)), _IMAGE_FORMATS[suffix])
-    if file is None:
-        return Matches(matches, write_own_file(folder.folder, SHEET_FILE, sheet))
-    file.write_bytes(sheet)
-    return Matches(matches, file)
+    return Matches(matches, _save_sheet(sheet, file, folder.folder))
+
+
+def _save_sheet(sheet: bytes, file: Location | None, tracks: Location) -> Location | None:
+    """Tracks may be read-only, which must not cost the matches."""
+    if file is not None:
+        file.write_bytes(sheet)
+        return file
+    try:
+        return write_own_file(tracks, SHEET_FILE, sheet)
+    except McmotError as error:
+        log.warning(f"There is no contact sheet. {error} Give --out a place for it.")
+        return None
 
 
 def _embed(crop: np.ndarray, features: FeatureSet) -> np.ndarray:

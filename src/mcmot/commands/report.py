@@ -10,6 +10,7 @@ from mcmot.answers import Survey
 from mcmot.answers.trails import spread
 from mcmot.commands.evaluate import labels_name
 from mcmot.config import Config
+from mcmot.config.keys import settings_key
 from mcmot.errors import McmotError
 from mcmot.formats import Table, read_truth
 from mcmot.io.locations import Location, Place
@@ -18,7 +19,7 @@ from mcmot.reporting.footage import located_frames
 from mcmot.reporting.report import Material, report_page
 from mcmot.reporting.sharing import check_pictures
 from mcmot.scoring import check_labels
-from mcmot.search.summary import ROW_TITLES, read_summary, settings_key
+from mcmot.search.summary import ROW_TITLES, read_summary
 from mcmot.store import list_features
 from mcmot.store.folder import Store
 from mcmot.tables.boxes import Boxes

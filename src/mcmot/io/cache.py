@@ -1,4 +1,4 @@
-"""This machine's cache of models and compiled kernels."""
+"""This machine's cache of models and compiled kernels, and a home for a process that has none."""
 
 import atexit
 import logging
@@ -10,23 +10,32 @@ from pathlib import Path
 
 log = logging.getLogger(__name__)
 
+_PASSING = "mcmot-passing-"
+
 
 def cache_folder() -> Path:
     """`MCMOT_CACHE`, else `mcmot` in the user's cache folder, else a folder that lasts as long as this process."""
     if named := os.environ.get("MCMOT_CACHE"):
         return Path(named).absolute()
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "mcmot"
+    nearest = next(one for one in (folder, *folder.parents) if os.access(one, os.F_OK))
+    if (nearest == folder or os.access(nearest, os.W_OK)) and _PASSING not in str(folder):
+        return folder
+    log.warning("There is no home to keep models and compiled kernels in. Set MCMOT_CACHE to start faster next time.")
+    os.environ["MCMOT_CACHE"] = _passing_folder()  # for the processes that this one starts, too
+    return Path(_passing_folder())
+
+
+def ensure_home() -> None:
+    """As under `docker run --user`. Without one, libraries fail on import, or make a folder named `~`."""
     try:
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "mcmot"
-    except RuntimeError:  # The user has no home.
-        return _passing_folder()
-    nearest = next(one for one in (folder, *folder.parents) if os.path.exists(one))  # noqa: PTH110
-    return folder if nearest == folder or os.access(nearest, os.W_OK) else _passing_folder()
+        Path.home()
+    except RuntimeError:
+        os.environ["HOME"] = _passing_folder()
 
 
 @cache
-def _passing_folder() -> Path:
-    folder = tempfile.mkdtemp(prefix="mcmot-cache-")
+def _passing_folder() -> str:
+    folder = tempfile.mkdtemp(prefix=_PASSING)
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    os.environ["MCMOT_CACHE"] = folder  # for the processes that this one starts
-    log.warning("There is no home to keep models and compiled kernels in. Set MCMOT_CACHE to start faster next time.")
-    return Path(folder)
+    return folder

@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from mcmot.config import Config
-from mcmot.config.keys import settings_key as settings_key
 from mcmot.errors import McmotError
 from mcmot.io.locations import Location, Place
 
