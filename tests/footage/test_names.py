@@ -230,3 +230,14 @@ def test_the_recordings_layout_keeps_timed_days_apart(tmp_path):
         ("old", "g", False),
         ("tue", "g", True),
     ]
+
+
+@pytest.mark.parametrize(
+    "start", ["22/03/2026 8:14", "3/22/2026 8:14:00 AM", "22.03.2026 08:14:00", "2026/03/22 08:14"]
+)
+def test_a_manifest_takes_dates_as_a_spreadsheet_saves_them(tmp_path, start):
+    (tmp_path / "m.csv").write_text(f"camera,path,start\ng,a.mp4,{start}\n")
+    assert clock_times(find(tmp_path, ["a.mp4"], given="m.csv")) == {"g": ["22 08:14:00"]}
+    (tmp_path / "m.csv").write_text("camera,path,start\ng,a.mp4,02/03/2026 08:14\n")
+    with pytest.raises(McmotError, match="--date-order dmy: 2 March"):
+        find(tmp_path, [], given="m.csv")

@@ -4,7 +4,7 @@ import logging
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import groupby
 
 import pyarrow.fs as pafs
@@ -13,6 +13,7 @@ from mcmot.errors import McmotError
 from mcmot.footage.clips import IMAGE_SUFFIXES, Clip, File
 from mcmot.footage.folders import Folder, image_clip, listed
 from mcmot.footage.local_time import ClockOptions, Moment
+from mcmot.footage.name_times import CUT, read_name, settle_order
 from mcmot.footage.named_clips import with_named_times
 from mcmot.footage.timeline import snapshot_clips
 from mcmot.formats.box_table import ALIASES
@@ -28,6 +29,7 @@ _COLUMNS = ("recording", "camera", "path", "start")
 _ALIASES = {**{alias: name for alias, name in ALIASES.items() if name in _COLUMNS}, "start_time": "start"}
 _CLOCK = re.compile(r"([0-9]+):([0-5][0-9]):([0-5][0-9](?:[.,][0-9]+)?)")
 _SPREADSHEET_DATE = re.compile(r"[45][0-9]{4}(?:[.,]([0-9]+))?")
+_PLAIN = re.compile(r"[0-9.,]+$|[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9:.,+Z-]+$")
 _SECONDS = re.compile(r"[0-9]+(?:[.,][0-9]+)?")
 
 
@@ -114,11 +116,16 @@ def _starts(cells: Cells, recordings: list[str], clock: ClockOptions) -> list[tu
     if all(serials) and any(serial and len(serial[1] or "") > 4 for serial in serials):
         cause = "it looks like a spreadsheet's count of days. Write 2026-03-01T14:30:00, or seconds to 3 decimals."
         cells.refuse(texts.codes >= 0, "start", cause)
+    respelled = _as_iso(list(texts.categories), clock.date_order)
     kinds: dict[str, str] = {}
     starts = []
     for row, text in enumerate(texts):
         try:
-            start, kind = _parse_start(text, clock, cells.where(row)) if isinstance(text, str) else (None, None)
+            start, kind = (
+                _parse_start(respelled.get(text, text), clock, cells.where(row))
+                if isinstance(text, str)
+                else (None, None)
+            )
         except ValueError:
             raise McmotError(
                 f"{cells.where(row)}: `start` is {text!r:.60}. Write seconds with no separator of thousands, "
@@ -131,6 +138,14 @@ def _starts(cells: Cells, recordings: list[str], clock: ClockOptions) -> list[tu
             )
         starts.append(start)
     return [(start, "date" in kinds.get(recording, "")) for start, recording in zip(starts, recordings, strict=True)]
+
+
+def _as_iso(texts: list[str], date_order: str | None) -> dict[str, str]:
+    """The local times that are spelled as a spreadsheet saves them, such as 22/03/2026 8:14, in ISO 8601."""
+    found = ((text, read_name(text.replace("/", "-"))) for text in texts if not _PLAIN.match(text))
+    named = [(text, time) for text, time in found if time and time.rest == CUT and not time.zone]
+    walls = (datetime.fromtimestamp(wall, UTC).replace(tzinfo=None) for wall in settle_order(named, date_order))
+    return {text: wall.isoformat() for (text, _), wall in zip(named, walls, strict=True)}
 
 
 def _parse_start(text: str, clock: ClockOptions, where: str) -> tuple[Moment, str]:

@@ -11,6 +11,8 @@ import numpy as np
 from mcmot.errors import McmotError
 from mcmot.footage.clips import Clip, File
 from mcmot.footage.local_time import Moment
+from mcmot.tables.clock import LocalClock
+from mcmot.tables.columns import text_column
 
 log = logging.getLogger(__name__)
 
@@ -106,9 +108,12 @@ def snapshot_clips(blank: Clip, images: Sequence[tuple[File, Moment]]) -> list[C
     times = _spread(_first_or_second(images))
     order = sorted(range(len(images)), key=times.__getitem__)
 
+    zones = text_column([moment.timezone for _, moment in images])
+    days = (LocalClock.of(np.array(times), zones).wall_seconds // 86400).tolist()
+
     def clip_of(n: int) -> tuple[object, ...]:
         file, moment = images[n]
-        return file.location.path.rpartition("/")[0], moment.timezone, times[n] // 86400
+        return file.location.path.rpartition("/")[0], moment.timezone, days[n]
 
     clips = []
     for _, group in groupby(order, clip_of):
