@@ -79,6 +79,11 @@ class CameraSurvey:
             movements[origin, destination] = Movement(name, found, names[origin], names[destination], path, count)
         return movements
 
+    def turning_matrix(self) -> pd.DataFrame:
+        """The vehicles from each origin, by row, to each destination."""
+        table = pd.DataFrame([(own.origin, own.destination, own.count) for own in self.movements])
+        return table.pivot_table(2, 0, 1, "sum", fill_value=0).rename_axis(index="origin", columns="destination")
+
     def passing(self) -> pd.DataFrame:
         """A row for each vehicle that passed: `id`, `label`, `movement`, `origin`, `destination` and `time`."""
         passes = self.observed.passages.passes

@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 LEAST_RATE_SECONDS = 300  # an hourly rate from less footage would be a guess
 _MOST_WARNINGS = 10
+_TIMELESS = ("cameras", "passages", "crossings", "parked", "journeys", "totals", "findings", "classes")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,8 @@ class Survey:
     observed: dict[tuple[str, str], Observed]
     config: Config
     interval_seconds: float
-    sized: bool  # whether the frames' size is known, which a bare box table's is not
+    sized: bool = True  # whether the frames' size is known, which a bare box table's is not
+    gaps: tuple[str, ...] = ()  # notes on footage that the tracks lack
 
     @classmethod
     def of(cls, tracks: Table, config: Place | Config | None = None, interval_seconds: float = 900) -> Self:
@@ -52,6 +54,7 @@ class Survey:
         if isinstance(tracks, Tracks) or (not isinstance(tracks, pd.DataFrame | Boxes) and Tracks.is_at(tracks)):
             folder = Tracks.open(tracks)
             survey = cls.of_batches(batches(folder), folder.frames, folder.config, interval_seconds)
+            survey = replace(survey, gaps=folder.notes[: folder.gaps])
         else:
             boxes = read_boxes(tracks, need_ids=True)
             survey = replace(cls.of_batches([boxes], guessed_frames(boxes), Config(), interval_seconds), sized=False)
@@ -61,10 +64,13 @@ class Survey:
     def of_batches(cls, boxes: Iterable[Boxes], frames: Frames, config: Config, interval_seconds: float = 900) -> Self:
         """From tracks at hand, in one batch or in several that follow each other in time."""
         summary = Summary.of(boxes, frames)
-        return cls(frames, summary.runs, observe(summary, frames), config, interval_seconds, sized=True)
+        return cls(frames, summary.runs, observe(summary, frames), config, interval_seconds)
 
     def with_interval(self, seconds: float) -> Self:
-        return replace(self, interval_seconds=seconds)
+        """The same vehicles by other intervals."""
+        other = replace(self, interval_seconds=seconds)
+        vars(other).update({name: vars(self)[name] for name in _TIMELESS if name in vars(self)})
+        return other
 
     def with_config(self, config: Config) -> Self:
         """The same vehicles under other lines and names."""
@@ -148,10 +154,14 @@ class Survey:
             for view, own in self.frames.camera_rows().items()
         ]
         table = pd.DataFrame(rows, columns=[*VIEW, "count", "parked", "seconds_filmed"])
-        seconds = table["seconds_filmed"].astype(float)
-        return table.assign(
-            per_hour=(3600 * table["count"].astype(float) / seconds.where(seconds >= LEAST_RATE_SECONDS)).round()
-        )
+        return table.assign(per_hour=_per_hour(table))
+
+    @cached_property
+    def filmed(self) -> pd.DataFrame:
+        """How much of each interval every camera filmed, and the hourly flow that its count amounts to."""
+        table = self.intervals.counted(self.passages, self._kinds(lambda _: [()], []))
+        length = table["end_time"] - table["start_time"]
+        return table.assign(percent_filmed=(100 * table["seconds_filmed"] / length).round(1), per_hour=_per_hour(table))
 
     @cached_property
     def peak_hours(self) -> pd.DataFrame:
@@ -225,6 +235,11 @@ class Survey:
         rows = [(*view, *kind) for view, camera in self.cameras.items() for kind in dict.fromkeys(kinds_of(camera))]
         kinds = pd.DataFrame(rows, columns=[*VIEW, *names])
         return kinds if labels is None else kinds.merge(pd.DataFrame({"label": labels}), how="cross")
+
+
+def _per_hour(table: pd.DataFrame) -> pd.Series:
+    count, seconds = (table[name].astype(float) for name in ("count", "seconds_filmed"))
+    return (3600 * count / seconds.where(seconds >= LEAST_RATE_SECONDS)).round()
 
 
 def _both_ways(names: Iterable[str]) -> list[tuple[str, ...]]:

@@ -13,6 +13,9 @@ OutFolder = Annotated[str, Option("--out", metavar="DIR", help="The folder to wr
 Labels = Annotated[str, Option("--labels", metavar="TABLE", help="The true boxes and ids.")]
 OptionalLabels = Annotated[str | None, Option("--labels", metavar="TABLE", help="The true boxes and ids, to score on.")]
 ConfigFile = Annotated[str | None, Option("--config", metavar="FILE", help="A YAML config; flags beat it.")]
+SurveyConfig = Annotated[
+    str | None, Option("--config", metavar="FILE", help="Lines and names, in place of the tracks' own.")
+]
 Features = Annotated[str | None, Option("--features", metavar="NAME", help="The store's feature set.")]
 MovedStore = Annotated[str | None, Option("--store", metavar="STORE", help="The feature store, if it has moved.")]
 Method = Annotated[str | None, Option("--method", metavar="learned|buffer", help="How boxes are joined into tracks.")]

@@ -1,9 +1,5 @@
 """`mcmot report`."""
 
-from typing import Annotated
-
-from typer import Option
-
 import mcmot
 from mcmot.cli import options
 
@@ -11,9 +7,7 @@ from mcmot.cli import options
 def command(
     tracks: options.TracksFolder,
     labels: options.OptionalLabels = None,
-    config: Annotated[
-        str | None, Option("--config", metavar="FILE", help="Lines and names, in place of the tracks' own.")
-    ] = None,
+    config: options.SurveyConfig = None,
     pictures: options.Pictures = "all",
     store: options.MovedStore = None,
 ) -> None:

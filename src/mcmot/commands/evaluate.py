@@ -1,12 +1,15 @@
 """`mcmot evaluate`."""
 
 import logging
+from typing import overload
 
 import pandas as pd
 
 from mcmot.archive.scoring import evaluate_archive, is_archive
+from mcmot.config import Config
 from mcmot.errors import McmotError
 from mcmot.formats import Table, read_tracks, read_truth
+from mcmot.io.locations import Place
 from mcmot.scoring import Scores, check_labels, score
 from mcmot.scoring.label_fit import camera_list
 from mcmot.scoring.scores import Engine, count_all
@@ -17,13 +20,36 @@ from mcmot.tracks.folder import Tracks
 log = logging.getLogger(__name__)
 
 
-def evaluate(tracks: Table | Tracks, *, labels: Table, engine: str = "mcmot", address: str | None = None) -> Scores:
-    """IDF1, MOTA and HOTA of a tracks folder or a box table: for each camera, their mean, and overall.
+@overload
+def evaluate(tracks: Table, *, labels: Table, engine: str = ..., address: str | None = ...) -> Scores: ...
+@overload
+def evaluate(tracks: Table, *, tally: Place | pd.DataFrame, config: Place | Config | None = ...) -> pd.DataFrame: ...
+def evaluate(
+    tracks: Table,
+    *,
+    labels: Table | None = None,
+    tally: Place | pd.DataFrame | None = None,
+    config: Place | Config | None = None,
+    engine: str = "mcmot",
+    address: str | None = None,
+) -> Scores | pd.DataFrame:
+    """IDF1, MOTA and HOTA of a tracks folder or a box table against `labels`: for each camera, their mean, and overall.
 
     Given a folder, only the frames that were looked at count. `engine="motmetrics"` takes IDF1 and MOTA from
     py-motmetrics, as a slow cross-check. A large folder is scored one recording at a time, on Ray if it is very large
     or `address` names a cluster.
+
+    Given a `tally`, a manual count, it returns that count's rows with the survey's figure, its error and its GEH.
+    `config` then gives lines and names.
     """
+    if tally is not None and labels is None:
+        from mcmot.answers import Survey
+        from mcmot.answers.tally import compare_tally
+
+        (survey := Survey.of(tracks, config)).warn()
+        return compare_tally(survey, tally)
+    if labels is None or tally is not None or config is not None:
+        raise McmotError("Give either --labels, to score the tracks, or --tally and any --config, to check counts.")
     counter = _engine(engine)
     if not isinstance(tracks, pd.DataFrame | Boxes | Tracks) and Tracks.is_at(tracks):
         tracks = Tracks.open(tracks)

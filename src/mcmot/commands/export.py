@@ -15,6 +15,8 @@ from mcmot.formats.delimited import write_csv
 from mcmot.formats.names import file_name
 from mcmot.io.locations import Location, Place
 from mcmot.io.outputs import claim_file, replace_export
+from mcmot.reporting.sharing import check_pictures
+from mcmot.reporting.workbook import workbook
 from mcmot.tables.boxes import Boxes
 from mcmot.tables.frames import Frames
 
@@ -41,18 +43,26 @@ def export(
     config: Place | Config | None = None,
     frames: int | None = None,
     interval_seconds: float = 900,
+    pictures: str = "all",
     overwrite: bool = False,
 ) -> Location:
     """Write tracks for another tool, or the answers that they give, and return the file or the folder.
 
     A format of many files takes a folder, or a name with the format's extension when there is only one to write.
     `frames` is each camera's length, for the `aicup` export of a box table. `interval_seconds` serves the survey, and
-    `config` gives it other lines and names than those that the tracks were made with.
+    `config` gives it other lines and names than those that the tracks were made with. `pictures` is "all",
+    "blurred" or "none": how much footage the workbook shows.
     """
-    if format not in (formats := [*FOLDERS, "csv", *ANSWERS]):
+    if format not in (formats := [*FOLDERS, "csv", "workbook", *ANSWERS]):
         raise McmotError(f"There is no format {format!r}. Give --format one of {', '.join(formats)}.")
     if frames is not None and format != "aicup":
         raise McmotError(_FRAMES_MISUSED)
+    check_pictures(pictures)
+    if format == "workbook":
+        file = _claim_workbook(out, overwrite)
+        (survey := answers.Survey.of(tracks, config, interval_seconds)).warn()
+        file.write_bytes(workbook(survey, pictures))
+        return file
     if format in ANSWERS:
         file = _claim_table(out, overwrite)
         survey = answers.Survey.of(tracks, config, interval_seconds)
@@ -70,6 +80,12 @@ def export(
     if not files:
         raise McmotError(f"{tracks} has no boxes, so there is nothing to export.")
     return _write(files, Location.of(out), suffix, overwrite)
+
+
+def _claim_workbook(out: Place, overwrite: bool) -> Location:
+    if Location.of(out).suffix.lower() != ".xlsx":
+        raise McmotError(f"A workbook is an .xlsx file, so --out must end in .xlsx, and {out} does not.")
+    return claim_file(out, overwrite=overwrite)
 
 
 def _claim_table(out: Place, overwrite: bool) -> Location:

@@ -39,8 +39,10 @@ def read_text_table(location: Location, required: Set[str], aliases: Mapping[str
     return parse_text_table(location.read_bytes(), str(location), required, aliases or {})
 
 
-def parse_text_table(data: bytes, origin: str, required: Set[str], aliases: Mapping[str, str]) -> Cells:
-    """`read_text_table` for bytes at hand."""
+def parse_text_table(
+    data: bytes, origin: str, required: Set[str], aliases: Mapping[str, str], optional: Set[str] = frozenset()
+) -> Cells:
+    """`read_text_table` for bytes at hand. Of lines that could be the header, that with most `optional` columns is."""
     lines = _first_lines(data, origin)
     readings = [
         (
@@ -52,7 +54,9 @@ def parse_text_table(data: bytes, origin: str, required: Set[str], aliases: Mapp
         for separator in _SEPARATORS
     ]
     # `max` takes the first of equals: the first line that names the most, with the commonest separator.
-    number, separator, names = max(readings, key=lambda reading: len(required & {*reading[2]}), default=(0, ",", []))
+    number, separator, names = max(
+        readings, key=lambda reading: [len(own & {*reading[2]}) for own in (required, optional)], default=(0, ",", [])
+    )
     if missing := sorted(required - {*names}):
         nearest = f"Line {number + 1} lacks {', '.join(missing)}." if required & {*names} else "No line names them."
         raise McmotError(f"{origin} needs a header with the columns {', '.join(sorted(required))}. {nearest}")
