@@ -9,6 +9,7 @@ from mcmot.errors import McmotError
 from mcmot.io.locations import Location, Place
 from mcmot.store import list_features
 from mcmot.store.checks import CameraCheck
+from mcmot.store.compaction import bloated_sets, compact
 from mcmot.store.folder import SHARD_KINDS, Store
 from mcmot.store.maintenance import ABANDONED_SECONDS, STOPPED_SECONDS, Fault, find_faults, find_unused, remove_unused
 from mcmot.store.manifest import read_manifests
@@ -119,7 +120,7 @@ def store_prune(
     """The files that no feature set or unfinished job uses, with their sizes; removed if `confirm` agrees to them.
 
     The feature sets named in `drop` count as unused. A stopped job's shards are kept for a week, so that it can
-    resume; with `stopped_jobs`, for an hour.
+    resume; with `stopped_jobs`, for an hour. Manifest parts that mostly repeat each other are replaced by one.
     """
     opened = Store.open(store)
     names = [features.name for features in list_features(opened)]
@@ -127,4 +128,13 @@ def store_prune(
         raise McmotError(f"The store has no feature set `{unknown[0]}`. It has: {', '.join(names)}.")
     patience = STOPPED_SECONDS if stopped_jobs else ABANDONED_SECONDS
     shown = find_unused(opened, drop, patience)
-    return remove_unused(opened, shown, drop, patience) if shown and confirm(shown) else shown
+    bloated = [parts for name, parts in bloated_sets(opened).items() if name not in drop]
+    sizes = opened.files("manifests")
+    keys = {part.key for parts in bloated for part in parts} & sizes.keys()
+    merged = {opened.file("manifests", key): sizes[key].size for key in keys}
+    if not (shown or merged) or not confirm(shown | merged):
+        return shown | merged
+    removed = remove_unused(opened, shown, drop, patience)
+    for parts in bloated:
+        compact(opened, parts)
+    return removed | merged

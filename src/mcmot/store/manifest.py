@@ -112,10 +112,14 @@ def write_manifest(store: Store, kind: Literal["manifests", "plans"], manifest: 
 
 
 def read_manifests(store: Store, kind: Literal["manifests", "plans"]) -> list[ManifestFile]:
-    """The parts of all feature sets, oldest first."""
+    """The parts of all feature sets, oldest first. They are listed until no job has merged or removed any meanwhile."""
+    read: dict[str, ManifestFile | None] = {}
+    listed: list[str] = []
     with ThreadPoolExecutor(8) as pool:
-        parts = pool.map(lambda key: _read_manifest(store, kind, key), sorted(store.files(kind)))
-        return _named_apart([manifest for manifest in parts if manifest is not None])
+        while listed != (listed := sorted(store.files(kind))):
+            fresh = [key for key in listed if read.get(key) is None]
+            read.update(zip(fresh, pool.map(lambda key: _read_manifest(store, kind, key), fresh), strict=True))
+    return _named_apart([manifest for key in listed if (manifest := read[key]) is not None])
 
 
 def _named_apart(parts: Sequence[ManifestFile]) -> list[ManifestFile]:

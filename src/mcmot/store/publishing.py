@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from mcmot.errors import McmotError
+from mcmot.store.compaction import compact_if_bloated
 from mcmot.store.folder import Store
 from mcmot.store.manifest import ManifestFile, Source, by_camera, current_sources, replaced, write_manifest
 
@@ -26,6 +27,7 @@ def publish(store: Store, manifest: ManifestFile, manifests: Sequence[ManifestFi
     if changed:
         _note_doubles(manifest, [source for sources in older.values() for source in sources])
         write_manifest(store, "manifests", ManifestFile(manifest.name, manifest.recipe, changed))
+        compact_if_bloated(store, manifest.name)
 
 
 def check_time_zones(manifest: ManifestFile, manifests: Sequence[ManifestFile]) -> None:
