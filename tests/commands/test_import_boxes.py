@@ -33,6 +33,7 @@ def test_embeddings_come_back_at_unit_length_under_the_embedders_name(tmp_path):
         ({"x": 500}, {}, "Check --frame-size"),
         ({"frame": 2}, {"every": 5}, "No box lies on frames 1, 6, 11"),
         ({"frame": 900_000_000}, {}, "past the limit"),
+        ({"time": [46103.34351, 46103.34362, 46103.34373]}, {}, "count of days"),
         ({"time": [9, 3, 1]}, {}, "`time` falls"),
         ({}, {"every": 0}, "above 0"),
         ({}, {"source_fps": 1e-320}, "above 0"),

@@ -14,6 +14,7 @@ from mcmot.tables.columns import repeated_text
 
 # From 2001 to 2286.
 UNIX_SECONDS = (1e9, 1e10)
+_SPREADSHEET_DAYS = (40_000, 60_000)
 _OFFSET = r"[T ][0-9][0-9:.,]* ?(Z|UTC|[+-][0-9][0-9](:?[0-9][0-9])?)\s*$"
 
 
@@ -44,7 +45,13 @@ def _numbers(cells: Cells, name: str) -> np.ndarray:
     is_text = pa.types.is_string(cells.table[name].type) or pa.types.is_large_string(cells.table[name].type)
     if name == "clock" and is_text and not re.fullmatch(r"\s*[0-9.,]+\s*", cells.table[name][0].as_py()):
         return np.zeros(0)
-    return cells.numbers(name)
+    numbers = cells.numbers(name)
+    distinct = np.unique(numbers[:10_000])
+    is_in_years = len(distinct) > 1 and _SPREADSHEET_DAYS[0] < distinct[0] and distinct[-1] < _SPREADSHEET_DAYS[1]
+    if is_in_years and np.median(np.diff(distinct)) < 0.001:
+        cause = "it looks like a spreadsheet's count of days. Write seconds, or dates like 2026-03-02T08:15:00."
+        cells.refuse(numbers > 0, name, cause)
+    return numbers
 
 
 def _zone(cells: Cells, name: str, earliest: int) -> str:
