@@ -35,7 +35,7 @@ def classes_by_size(
     votes = pd.DataFrame({"track": track, "name": names, "weight": score * xywh[:, 2:].prod(axis=1) ** 2})
     totals = votes[track >= 0].groupby(["track", "name"], as_index=False)["weight"].sum()
     winners = totals.sort_values("weight").groupby("track")["name"].last()
-    named = np.split(votes["track"].map(winners).fillna(names).to_numpy(), np.cumsum(counts)[:-1])
+    named = np.split(np.where(track >= 0, votes["track"].map(winners), names), np.cumsum(counts)[:-1])
     return [own._replace(label=list(label)) for own, label in zip(found, named, strict=True)]
 
 

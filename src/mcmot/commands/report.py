@@ -15,12 +15,13 @@ from mcmot.errors import McmotError
 from mcmot.formats import Table, read_truth
 from mcmot.io.locations import Location, Place
 from mcmot.io.outputs import check_folder, write_own_file
+from mcmot.reporting.checks import checked_cameras
 from mcmot.reporting.footage import located_frames
 from mcmot.reporting.report import Material, report_page
 from mcmot.reporting.sharing import check_pictures
 from mcmot.scoring import check_labels
 from mcmot.search.summary import ROW_TITLES, read_summary
-from mcmot.store import list_features
+from mcmot.store import FeatureSet, list_features
 from mcmot.store.folder import Store
 from mcmot.tables.boxes import Boxes
 from mcmot.tables.frames import Frames
@@ -109,8 +110,12 @@ def _material(folder: Tracks, labels: Table | None, store: Place | None, config:
         check_labels(*scored, frames, labels_name(labels))
     frames = located_frames(frames, store, folder.features)
     notes, facts, tuning = list(folder.notes), {"Method": str(folder.config.method)}, None
+    checks = []
     try:
-        facts |= _feature_facts(store or folder.store, folder.features)
+        features = _feature_set(store or folder.store, folder.features)
+        facts |= _feature_facts(features)
+        checks = checked_cameras(features, list(folder.recordings))
+        notes = [note for note in notes if note not in features.poor_cameras]
     except McmotError:
         notes.append("The detector and the embedder are not known, since the store has moved or no longer has them.")
     try:
@@ -122,7 +127,7 @@ def _material(folder: Tracks, labels: Table | None, store: Place | None, config:
                 tuning["notes"].insert(0, "These tracks were made with other settings than this search chose.")
     except McmotError as error:
         notes.append(f"The tuning is not shown. {error}")
-    return Material(folder, survey, boxes, frames, facts, notes, scored, tuning)
+    return Material(folder, survey, boxes, frames, facts, notes, scored, tuning, checks)
 
 
 def _sample(tracks: Tracks, labelled: Sequence[str]) -> tuple[Boxes, Frames]:
@@ -136,12 +141,15 @@ def _sample(tracks: Tracks, labelled: Sequence[str]) -> tuple[Boxes, Frames]:
     return Boxes.concat(boxes), Frames.concat(frames)
 
 
-def _feature_facts(store: Place, name: str) -> dict[str, str]:
+def _feature_facts(features: FeatureSet) -> dict[str, str]:
+    embedder = (features.embedder or "none").partition("@")[0]
+    if (settings := features.settings) is None:
+        return {"Boxes": "imported", "Embedder": embedder}
+    return {"Detector": Location(settings.detector).name, "Embedder": embedder, "Sampling": f"{settings.fps:g} FPS"}
+
+
+def _feature_set(store: Place, name: str) -> FeatureSet:
     for features in list_features(Store.open(store)):
         if features.name == name:
-            embedder = (features.embedder or "none").partition("@")[0]
-            if (settings := features.settings) is None:
-                return {"Boxes": "imported", "Embedder": embedder}
-            detector = Location(settings.detector).name
-            return {"Detector": detector, "Embedder": embedder, "Sampling": f"{settings.fps:g} FPS"}
+            return features
     raise McmotError(f"The store {store} no longer has the feature set `{name}`.")

@@ -1,6 +1,6 @@
 """The report's first screen: the survey's headline figures, how far to trust them, and a row for each camera."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -26,7 +26,7 @@ class _Cell(NamedTuple):
     value: float | str  # to sort by
 
 
-def first_screen(survey: Survey, times: Times) -> dict[str, Any]:
+def first_screen(survey: Survey, times: Times, checks: Sequence[Trust]) -> dict[str, Any]:
     """Of the whole survey, also where the rest of the report is of a sample."""
     totals, names = survey.totals, survey.totals["recording"].unique()
     peaks = survey.peak_hours.sort_values("count", ascending=False, kind="stable")
@@ -34,14 +34,15 @@ def first_screen(survey: Survey, times: Times) -> dict[str, Any]:
     peaks = peaks.assign(hour=[times.period(*own) for own in peaks[["recording", "start_time", "end_time"]].to_numpy()])
     several = len(names) > 1
     filmed = f"{duration(totals['seconds_filmed'].sum())} filmed" + " in all" * (len(totals) > 1)
+    findings = [
+        Trust(f"{own.camera}, {own.recording}" if several else own.camera, own.text, is_poor=True)
+        for own in survey.findings
+    ]
     return {
         "heading": counted(len(names), "recording") if several else names[0],
         "lede": " · ".join(filter(None, [times.span(), counted(totals["camera"].nunique(), "camera"), filmed])),
         "tiles": list(_tiles(survey, peaks)),
-        "findings": [
-            Trust(f"{own.camera}, {own.recording}" if several else own.camera, own.text, is_poor=True)
-            for own in survey.findings
-        ],
+        "findings": sorted([*checks, *findings], key=lambda trust: not trust.is_poor),
         "totals": _rows(totals.iloc[:MAX_ROWS], peaks, several),
     }
 

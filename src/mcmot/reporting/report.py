@@ -9,6 +9,7 @@ from mcmot.answers import Survey
 from mcmot.formats.names import cell_text
 from mcmot.reporting import correcting
 from mcmot.reporting.camera_cards import camera_cards, class_order
+from mcmot.reporting.checks import CheckedCamera, detector_trust
 from mcmot.reporting.colours import PALETTE
 from mcmot.reporting.doubts import doubts
 from mcmot.reporting.first_screen import MAX_ROWS, first_screen
@@ -52,6 +53,7 @@ class Material:
     notes: Sequence[str]
     scored: tuple[Boxes, Boxes] | None  # the tracks that count, and the labels
     tuning: dict[str, Any] | None  # a tune folder's summary
+    checks: Sequence[CheckedCamera]
 
 
 def report_page(material: Material, pictures: str) -> bytes:
@@ -61,6 +63,7 @@ def report_page(material: Material, pictures: str) -> bytes:
     recordings = list(dict.fromkeys(recording for recording, _ in views))
     visits = survey.journeys[survey.journeys["recording"].isin(recordings)]
     cards = camera_cards(list(views.values()), visits, survey, material.tracks.config, times, reader)
+    trust = detector_trust(material.checks, views, reader)
     doubtful = doubts(visits, views, times)
     mistakes = {} if material.scored is None else worst_mistakes(*material.scored, material.frames, times)
     cases = [*(case for kind in mistakes.values() for case in kind["cases"]), *doubtful]
@@ -107,7 +110,7 @@ def report_page(material: Material, pictures: str) -> bytes:
         ("base.css", "report.css"),
         _SCRIPTS,
         data=data,
-        summary=first_screen(survey, times),
+        summary=first_screen(survey, times, trust),
         network=travel,
         cameras=cameras,
         classes=classes,

@@ -76,7 +76,8 @@ class CameraCheck(_Record):
         """How far to trust the camera, in a sentence or three."""
         if self.found_after is None:
             return _REASONS[self.reason]
-        words = f"Finds about {self.found_after:.0%} of the moving traffic"
+        share = "nearly all" if self.found_after >= 0.98 else f"about {self.found_after:.0%}"
+        words = f"Finds {share} of the moving traffic"
         if self.choice != Choice() and self.found_before is not None:
             how = "adapting" if self.choice.student else "adjusting"
             words += f" ({self.found_before:.0%} before {how} the detector)"

@@ -67,6 +67,11 @@ class FeatureSet:
         return checks_by_camera(self.store, self.recipe, self.sources)
 
     @property
+    def poor_cameras(self) -> list[str]:
+        """One line for each camera whose traffic the detector misses too much of."""
+        return [f"Camera {name}: {check.verdict}" for name, check in self.checks.items() if check.is_poor]
+
+    @property
     def has_parts(self) -> bool:
         return any(any(source.parts) for source in self.sources)
 
@@ -97,7 +102,7 @@ class FeatureSet:
         if not self._has_a_frame():
             raise McmotError(f"The feature set `{self.name}` has no readable frame. See `mcmot store info`.")
         check_fit(config, self.cameras, self.embedder, f"the feature set `{self.name}`")
-        notes = []
+        notes = self.poor_cameras
         if config.cameras and (unnamed := [name for name in self.cameras if name not in config.cameras]):
             notes.append(f"The config does not name these cameras, so they get its defaults: {listed(unnamed)}.")
         several = any(len({source.camera for source in own}) > 1 for own in self.by_recording.values())
