@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from mcmot.tracking.cross_camera.visits import Visits
+
+_SURE = 0.9  # a link that is less likely may not send a vehicle on a trip that nothing else speaks for
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +35,17 @@ def merge(cameras: Sequence[Visits], links: TrackLinks, min_probability: float) 
     first = np.arange(len(camera))  # the earliest track of each track's vehicle
     members: dict[int, list[int]] = {}
     probability = np.full(len(camera), np.nan)
+    supported = set((np.sort(links.tracks) @ [len(camera), 1]).tolist())
     for link in np.argsort(-links.probability, kind="stable")[: (links.probability > min_probability).sum()]:
         early, late = sorted(first[links.tracks[link]].tolist(), key=rank.__getitem__)
         ours, theirs = members.get(early, [early]), members.get(late, [late])
         if early == late or any(_clash(spans[one], spans[other]) for one in ours for other in theirs):
             continue
-        members[early] = ours + theirs
+        journey = sorted(ours + theirs, key=rank.__getitem__)
+        trips = (sorted((m, n)) for m, n in pairwise(journey) if first[m] != first[n] and camera[m] != camera[n])
+        if links.probability[link] < _SURE and any(m * len(camera) + n not in supported for m, n in trips):
+            continue
+        members[early] = journey
         members.pop(late, None)
         first[theirs] = early
         probability[late] = links.probability[link]
