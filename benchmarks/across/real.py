@@ -33,6 +33,10 @@ def freeway_section(work: Path) -> str:
 Five minutes of `two-cameras` at about 1 FPS, whose 567 vehicles are model-labelled. A vehicle counts if it has one id
 in both cameras and no other vehicle has that id. The scores are the reference link scorer's.
 
+The design was chosen on the simulator and AI CUP `train`, and first scored 0.979 at 0.995 in the first row and no link
+in the second. Three choices were then made with these cameras in view: to keep the adapted appearance score, to give
+each lane a lag of its own, and to try a stream on 400 departures instead of 200.
+
 {markdown_table(["views", "embedder", "recall", "precision"], rows)}"""
 
 
@@ -61,6 +65,7 @@ def street_section(work: Path) -> str:
     return f"""## Three real cameras on a street, no embeddings
 
 Five minutes of `three-cameras`, which has boxes and no pixels. Only times, places and sizes link them.
+Travel times to `c3` scatter by more than the time between vehicles, which is too little evidence to link on.
 
 {markdown_table(["seconds between frames", "cameras", "recall", "precision"], rows)}"""
 

@@ -191,6 +191,14 @@ def test_merging_never_puts_a_vehicle_in_one_camera_twice_at_once(seed):
         assert all(own[m] != own[n] or times[n] - times[m] > 5 for m, n in combinations(range(12), 2))
 
 
+@pytest.mark.parametrize(("onward", "vehicles"), [([], [1, 1, 2]), ([[1, 2]], [1, 1, 1])])
+def test_a_doubtful_link_may_skip_a_camera_but_not_fork_a_journey(onward, vehicles):
+    times = np.array([[0.0], [20], [30]])
+    cameras = [Visits(str(n), np.arange(1), time, time + 5, np.zeros((1, 6))) for n, time in enumerate(times)]
+    links = TrackLinks(np.array([[0, 1], [0, 2], *onward]), np.array([0.99, 0.6, 0.3])[: 2 + len(onward)])
+    assert merge(cameras, links, 0.5)[0].tolist() == vehicles
+
+
 def test_match_probabilities_equal_a_sum_over_all_matchings_where_pairs_form_a_tree():
     i, j = np.array([0, 0, 1, 1, 2, 3]), np.array([0, 1, 1, 2, 2, 2])
     odds = np.random.default_rng(0).lognormal(4, 2, 6)
