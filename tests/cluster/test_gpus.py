@@ -28,11 +28,11 @@ def test_the_job_waits_for_a_gpu_worker_and_places_the_actors_asked_for(autoscal
     store = f"{BUCKET}/gpus"
     job = autoscaling.mcmot("extract", MANIFEST, "--store", store, *MODELS, "--actors", 3)
     job.wait_for(lambda: "Waiting up to 900 s for a GPU worker" in job.output)
-    assert "3 actor(s) with 0.5 CPU and 0.5 GPU each" in job.output
     autoscaling.start_worker(cpus=2, gpus=2, own_models=True)
     job.wait_for(lambda: len(autoscaling.actors(WORKER)) == 3)
     assert not autoscaling.actors(HEAD)
     assert job.wait() == 0, job.output
+    assert "3 actor(s) with 0.5 CPU and 0.5 GPU each" in job.output
     (node,) = [node["node_id"] for node in autoscaling.listed("nodes") if node["resources_total"].get("GPU")]
     actors = [one for one in autoscaling.listed("actors") if one["node_id"] == node and "Shard" in one["class_name"]]
     assert [one["required_resources"] for one in actors] == [{"CPU": 0.5, "GPU": 0.5}] * 3

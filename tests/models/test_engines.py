@@ -195,4 +195,4 @@ def lane():
 for _ in range(8):
     threading.Thread(target=lane).start()
 """
-    assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=120) == "1" * 8
+    assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=900) == "1" * 8

@@ -1,7 +1,7 @@
 """The config: defaults, then each camera's overrides."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field, field_validator
 
@@ -20,11 +20,25 @@ def _joined(sections: Iterable[type[Section]]) -> Any:
     return type("MethodSettings", tuple(own for own in dict.fromkeys(sections) if own is not Section), {})
 
 
-class AcrossSettings(_joined(method.across_settings for method in METHODS.values())):  # type: ignore[misc]
+if TYPE_CHECKING:  # A type checker cannot follow the registry.
+    from mcmot.config.across import LearnedAcrossSettings
+    from mcmot.config.learned import LearnedSettings
+    from mcmot.config.methods.buffer import BufferAcrossSettings, BufferSettings
+
+    class _WithinSettings(LearnedSettings, BufferSettings): ...
+
+    class _AcrossSettings(LearnedAcrossSettings, BufferAcrossSettings): ...
+
+else:
+    _WithinSettings = _joined(method.settings for method in METHODS.values())
+    _AcrossSettings = _joined(method.across_settings for method in METHODS.values())
+
+
+class AcrossSettings(_AcrossSettings):
     """How one camera's tracks are joined to another's."""
 
 
-class CameraSettings(SurveySettings, _joined(method.settings for method in METHODS.values())):  # type: ignore[misc]
+class CameraSettings(SurveySettings, _WithinSettings):
     """How one camera is tracked and counted."""
 
     min_score: float | None = Field(None, ge=0, le=1)

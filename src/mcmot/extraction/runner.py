@@ -18,7 +18,7 @@ from mcmot.extraction.tasks import Job, Outcome, ShardTask
 from mcmot.extraction.worker import ShardWorker
 from mcmot.footage.clips import Clip
 from mcmot.models.engine import can_use_gpu, gpu_count
-from mcmot.models.gpu import DeviceError
+from mcmot.models.gpu import DeviceError, is_device_fault
 from mcmot.runtime.cluster import has_cluster, ray_session
 from mcmot.runtime.nodes import can_have, check_shared
 from mcmot.runtime.progress import progress_bar
@@ -105,7 +105,15 @@ class Runner:
             return (work(item, self.job.device, cv2.getNumberOfCPUs()) for item in items)
         self._start_ray()
         told, gpu = partial(_with_reserved, work), self._uses_gpus()
-        return spread(told, items, on_ray=True, cores=_CORES_A_CAMERA, gpu=gpu, wait_seconds=self.wait_seconds)
+        return spread(
+            told,
+            items,
+            on_ray=True,
+            cores=_CORES_A_CAMERA,
+            gpu=gpu,
+            is_device_fault=is_device_fault,
+            wait_seconds=self.wait_seconds,
+        )
 
     def _uses_gpus(self) -> bool:
         if self._has_cluster:

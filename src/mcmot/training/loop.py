@@ -111,7 +111,7 @@ class _Trainer:
         torch.nn.utils.clip_grad_norm_(self.learner.parameters(), _MAX_GRADIENT_NORM, foreach=True)
         self._scaler.step(self.optimiser)
         self._scaler.update()
-        if sum(losses.values()).isfinite():
+        if math.isfinite(sum(loss.detach() for loss in losses.values())):
             return losses
         for buffer, before in zip(self.learner.buffers(), statistics, strict=True):  # such as a norm's running mean
             buffer.copy_(before)
