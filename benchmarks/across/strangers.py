@@ -36,6 +36,7 @@ def section() -> str:
 
 Each camera of a made-up recording comes from another real recording, or another simulated day whose signals keep the
 very same times. The figures are ids that span cameras, of all ids. Embeddings are simulated (`generic` for AI CUP).
+The timing test was checked on other mixes of `train` while it was designed; the simulated sites are new.
 
 {markdown_table(["cameras from", "recordings", "with embeddings", "without"], rows)}"""
 

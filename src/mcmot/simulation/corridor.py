@@ -120,9 +120,11 @@ class Corridor:
         visible, marked = label(rng, found, traffic.instant[found.row], traffic.vehicle[found.row], _FRAME)
         marks = overlook(rng, roughen(rng, visible.take(marked), times), times)
         xywh = to_xywh(marks.corners.clip(0, np.tile(_FRAME, 2)))
-        names = (repeated_text(name, len(xywh)) for name in (f"corridor-{self.site}-{self.day}", _CAMERAS[number]))
+        recording, camera = (
+            repeated_text(name, len(xywh)) for name in (f"corridor-{self.site}-{self.day}", _CAMERAS[number])
+        )
         ids = marks.vehicle + 1 + self.day * _IDS_A_SECOND * (self.seconds + _WARM_UP_SECONDS)
-        return Boxes(*names, marks.exposure + 1, xywh, id=ids).take(xywh[:, 2:].min(axis=1) >= 1)
+        return Boxes(recording, camera, marks.exposure + 1, xywh, id=ids).take(xywh[:, 2:].min(axis=1) >= 1)
 
 
 class LinkScores(NamedTuple):

@@ -88,7 +88,7 @@ def _gate(ends: Ends, tracks: np.ndarray) -> Gate:
     low, high = np.maximum(rank - _FLOW_NEIGHBOURS, 0), np.minimum(rank + _FLOW_NEIGHBOURS, len(rank) - 1)
 
     # A vehicle shows another side, and so another size, at each place in the frame.
-    lane, width, height = standardised(across), *ends.size[tracks].T
+    lane, (width, height) = standardised(across), ends.size[tracks].T
     size = standardised(residuals(width + height, [lane, lane**2, past]))
     shape = standardised(residuals(width - height, [lane, lane**2, past, size]))
     haste = uniform_filter1d(np.log(pace), _FLOW_NEIGHBOURS) - np.log(pace)

@@ -30,8 +30,9 @@ _SAME_LAG_SECONDS = 12
 _ALLOWANCE = 0.06  # the evidence for each departure that queues, all leaving at the same headway, can give
 _MARGIN = 2.0  # times the evidence of the best other lag
 _OFFSETS = np.arange(-12, 13) * _BIN_SECONDS
+_WIDTHS_SECONDS = np.array([[0.6], [2.0]])
 # (K,) the density of a vehicle's own lag about the traffic's.
-_SCATTER = sum(np.exp(-((_OFFSETS / width) ** 2) / 2) / (2 * 2.507 * width) for width in (0.6, 2.0)).astype(np.float32)
+_SCATTER = (np.exp(-((_OFFSETS / _WIDTHS_SECONDS) ** 2) / 2) / (2.507 * _WIDTHS_SECONDS)).mean(axis=0, dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +111,7 @@ def _lag_bin(lag: np.ndarray) -> np.ndarray:
 
 def _agreement(one: np.ndarray, other: np.ndarray, correlations: np.ndarray) -> np.ndarray:
     """The likelihood ratio of two normal scores of one vehicle. Between strangers its mean is 1."""
-    one, other, correlation = (np.float32(values) for values in (one, other, correlations[:, None]))
+    one, other, correlation = (values.astype(np.float32) for values in (one, other, correlations[:, None]))
     free = 1 - correlation**2
     return (np.exp((other**2 - (other - correlation * one) ** 2 / free) / 2) / np.sqrt(free)).mean(axis=0)
 
