@@ -53,6 +53,6 @@ VARIANTS = {
     "no flow from other vehicles at the place": Variant(describe=_blind_to("at_place")),
     "no neighbours in the frame": Variant(describe=_blind_to("in_frame")),
     "no appearance": Variant(describe=_blind_to("appearance")),
-    "no dropping of false boxes": Variant(settings=CameraSettings(keep_probability=0)),
-    "no filling of gaps": Variant(settings=CameraSettings(fill_probability=1)),
+    "no dropping of false boxes": Variant(settings=CameraSettings.model_validate({"keep_probability": 0})),
+    "no filling of gaps": Variant(settings=CameraSettings.model_validate({"fill_probability": 1})),
 }

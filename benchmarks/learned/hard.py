@@ -3,14 +3,18 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
+import av
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
+from PIL import Image
+from scipy import ndimage
 
 import mcmot
-from benchmarks.learned.cases import road, table
+from benchmarks.learned.cases import ROAD_CONFIG, ROAD_FPS, road, table
 from benchmarks.reference import CACHE, shared_folder, write_results
 from mcmot.config import Config
 from mcmot.formats import read_boxes, read_labels
@@ -55,6 +59,27 @@ def rate_table() -> str:
     return table(("seconds between frames", "1", "2", "3"), rows)
 
 
+def shaken_road(pixels: float) -> float:
+    """`road` at 1 FPS through the detector, with each frame shifted at random by this much on each axis."""
+    data, folder = shared_folder() / "data", CACHE / f"road-shaken-{pixels:g}" / "road"
+    labels = read_labels(data / "road/labels.csv")
+    labels = labels.take((labels.frame - 1) % ROAD_FPS == 0)
+    step = (labels.frame - 1) // ROAD_FPS
+    shift = np.random.default_rng(0).normal(0, pixels, (step.max() + 1, 2)).round().astype(int)
+    folder.mkdir(parents=True, exist_ok=True)
+    if len(list(folder.iterdir())) < len(shift):
+        with av.open(str(data / "road/road.mp4")) as video:
+            for number, frame in zip(range(len(shift)), islice(video.decode(video=0), 0, None, ROAD_FPS), strict=False):
+                picture = ndimage.shift(
+                    frame.to_ndarray(format="rgb24"), (*shift[number, ::-1], 0), order=0, mode="nearest"
+                )
+                Image.fromarray(picture).save(folder / f"{number + 1:03}.jpg", quality=92)
+    store = folder.parent.with_name(f"{folder.parent.name}-store")
+    mcmot.extract(folder, store=store, detector=data / "models/yolo11n-coco.pt")
+    moved = replace(labels, frame=step + 1, time=None, xywh=labels.xywh + np.pad(shift[step], ((0, 0), (0, 2))))
+    return idf1(open_features(store).read("road"), moved, ROAD_CONFIG)
+
+
 def sway_table() -> str:
     views, labels = sampled("drone-hovering", 1)
     frames = Frames.concat([view.frames for view in views])
@@ -70,15 +95,16 @@ def sway_table() -> str:
         "`swaying.parquet`: 6 px of sway, four parked cars": pole,
         "`drone-hovering` at 1 s: 7 px on each axis, mean of 3 seeds": [
             idf1(views, labels),
-            np.mean([*map(shaken, range(3))]),
+            sum(map(shaken, range(3))) / 3,
         ],
+        "`road` from pixels, YOLO11n: 7 px on each axis": [shaken_road(0), shaken_road(7)],
     }
     return table(("input", "as it is", "shaken"), ([name, *(f"{x:.3f}" for x in both)] for name, both in rows.items()))
 
 
 def vehicles(name: str) -> int:
     boxes = read_boxes(shared_folder() / f"data/cases/boxes-{name}.csv")
-    view = split_views(boxes, Frames.covering(boxes, ROAD_SIZE, source_fps=25, every=25))[0]
+    view = split_views(boxes, Frames.covering(boxes, ROAD_SIZE, source_fps=ROAD_FPS, every=ROAD_FPS))[0]
     return len(np.unique(track_within(view, DEFAULTS).boxes.ids))
 
 
@@ -156,7 +182,7 @@ only four frames, and even the hovering ones drift by about a car's length betwe
 
 ## Sway
 
-From boxes alone, with no pixels to tell the shift.
+The first two rows have boxes alone, with no pixels to tell the shift.
 
 {sway_table()}
 
@@ -167,7 +193,8 @@ and with a second box within a quarter of them {vehicles("nested")}.
 
 ## Ten seconds of footage
 
-Each stretch is tracked alone, from given boxes. Both inputs are model-labelled.
+Each stretch is tracked alone, from given boxes. Both inputs are model-labelled. `two-cameras` labels only the
+vehicles that were paired across its cameras, so the rest count as false in both columns.
 
 {stretch_table(Path(folder))}
 

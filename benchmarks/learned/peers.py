@@ -25,6 +25,7 @@ _PACKAGES = {
     "norfair": ["norfair==2.3.0"],
     # Without its own torch, which takes gigabytes: this environment also sees the project's packages.
     "boxmot": ["--no-deps", "boxmot==25.0.0", "filterpy==1.4.5", "lapx"],
+    "bytetrack": ["--no-deps", "trackers==2.6.1"],
 }
 
 

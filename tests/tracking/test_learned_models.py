@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import lightgbm
@@ -49,6 +50,12 @@ def test_a_stored_forest_predicts_what_lightgbm_does_even_after_features_are_add
     assert (load(content, tuple("xabycde"))(np.insert(features, [0, 2], 7, axis=1)) == load(content)(features)).all()
 
 
+def test_joined_forests_add_up(boosted):
+    first = load(boosted[0])
+    second = replace(first, feature=4 - first.feature)
+    assert (first + second)(boosted[1]) == pytest.approx(first(boosted[1]) + second(boosted[1]), abs=1e-4)
+
+
 @pytest.mark.parametrize(("offered", "cause"), [("abxde", "unknown feature `c`"), ("acbde", "`b` out of order")])
 def test_renamed_or_reordered_features_are_refused(boosted, offered, cause):
     with pytest.raises(McmotError, match=cause):
@@ -90,7 +97,7 @@ def test_a_tuned_model_keeps_the_base_that_it_was_boosted_on():
 
 
 def test_trees_fitted_on_a_few_scenes_track_unseen_ones():
-    forests = checked_forests(unpack(pack(train_tracker(24)), "new"), STAGES, "new")
+    forests = checked_forests(unpack(pack(train_tracker(16, {})), "new"), STAGES, "new")
     scores = Scores()
     for simulated in (random_scene(seed, 1, detector=False) for seed in range(8)):
         scene, frames = Scene.of(simulated.view), len(simulated.view.frames)

@@ -1,7 +1,6 @@
 """One random camera's boxes with the truth behind them: what the learned tracker is fitted on."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
@@ -44,7 +43,7 @@ def random_scene(
     max_boxes: int | None = 1500,
     aerial: bool = False,
     moving: bool = False,
-    clock: Literal["stream", "even", "paired"] = "stream",
+    clock: str = "stream",
 ) -> SimulatedScene:
     """A scene whose roads, traffic, camera, timing and box errors all follow from `seed`.
 
@@ -56,6 +55,8 @@ def random_scene(
     for name, value in {"fps": fps, "seconds": seconds, "max_boxes": max_boxes}.items():
         if value is not None and not 0 < value < np.inf:
             raise McmotError(f"A simulated scene needs {name} above 0, not {value}.")
+    if clock not in CLOCKS:
+        raise McmotError(f"A simulated scene's clock is one of {', '.join(CLOCKS)}, not `{clock}`.")
     rng = np.random.default_rng(seed)
     drawn_fps, drawn_detector, drawn_frames = random_fps(rng), rng.random() < 0.45, log_uniform(rng, 20, 500)
     fps = fps or drawn_fps

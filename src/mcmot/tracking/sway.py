@@ -72,7 +72,7 @@ def _estimate(view: View) -> np.ndarray:
 
     knocked, count = np.zeros(frames, bool), nearby(np.ones(frames))
     leaps = (witnesses >= _KNOCK_WITNESSES) & (length > max(4 * np.median(length[seen]), _LEAST_KNOCK))
-    knocked[leaps] = [_is_knock(steps, frame, move[frame]) for frame in np.flatnonzero(leaps)]
+    knocked[leaps] = [_is_knock(steps, frame, move[frame]) for frame in np.flatnonzero(leaps).tolist()]
     least = np.maximum(_SWAY_OVER_NOISE * nearby(noise), _LEAST_SWAY * count)
     sways = (nearby(np.minimum(length, 4 * np.median(length[seen]))) > least) & (count > _FEWEST_STEPS)
     sway, knocks = (np.append(0, np.cumsum(move * kept)[:-1]) for kept in (sways & ~knocked, knocked))

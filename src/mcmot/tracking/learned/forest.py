@@ -33,6 +33,13 @@ class Forest:
         assert features.shape[1] == len(self.names), "Each column needs a name."
         return _evaluate(features, self.starts, self.feature, self.threshold, self.first, self.middle, self.value)
 
+    def __add__(self, more: Self) -> Self:
+        """The trees of both, which read the same features."""
+        assert self.names == more.names
+        fields = ("feature", "threshold", "first", "middle", "value")
+        joined = (np.append(getattr(self, name), getattr(more, name)) for name in fields)
+        return type(self)(self.names, np.append(self.starts, self.starts[-1] + more.starts[1:]), *joined)
+
     def reading(self, offered: Names) -> Self:
         """The same trees for rows of the `offered` features. Raises ValueError unless those hold its own, in order."""
         if unknown := [name for name in self.names if name not in offered]:

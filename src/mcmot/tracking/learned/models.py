@@ -17,10 +17,9 @@ from mcmot.tracking.learned.stages import REFINING_STAGES, STAGES
 
 # The folder also keeps the trees of earlier releases, since tuned models are corrections to them.
 SHIPPED_FOLDER = Path(__file__).with_name("shipped")
-SHIPPED_FILE = SHIPPED_FOLDER / "trees-1.json.gz"
+FIRST_SHIPPED_FILE = SHIPPED_FOLDER / "trees-1.json.gz"
+SHIPPED_FILE = SHIPPED_FOLDER / "trees-2.json.gz"
 REFINED_FILE = "tracker.json.gz"
-
-_VERSION_1_BASE = SHIPPED_FOLDER / "trees-1.json.gz"
 _GRID = 24
 # Two views are of one pose where their footprints agree this well.
 _SAME_POSE = 0.6
@@ -100,9 +99,9 @@ def read_refined(content: bytes) -> RefinedModel:
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     """Such a model reads the features of the first shipped trees, and then those of refining."""
-    base = unpack(_VERSION_1_BASE.read_bytes(), _VERSION_1_BASE.name)["forests"]
+    base = unpack(FIRST_SHIPPED_FILE.read_bytes(), FIRST_SHIPPED_FILE.name)["forests"]
     for stage, lists in document["forests"].items():
         lists["names"] = [*base[stage]["names"], *REFINING_STAGES[stage][len(STAGES[stage]) :]]
         if len(lists["names"]) != lists["width"]:
             raise ValueError(f"its stage `{stage}` has {lists['width']} features")
-    return document | {"base": base_name(_VERSION_1_BASE)}
+    return document | {"base": base_name(FIRST_SHIPPED_FILE)}

@@ -63,8 +63,8 @@ def _parts(view: View) -> tuple[np.ndarray, np.ndarray]:
         never_alone = len(rows) >= _LEAST_SHARE * length[part]
         if len(rows) < 3 and not never_alone:
             continue
-        steps = [view.step[order[starts[track] : starts[track + 1]]] for track in (part, whole)]
-        if len(rows) >= _LEAST_SHARE * len(np.intersect1d(*steps, assume_unique=True)):
+        own, other = (view.step[order[starts[track] : starts[track + 1]]] for track in (part, whole))
+        if len(rows) >= _LEAST_SHARE * len(np.intersect1d(own, other, assume_unique=True)):
             fainter = never_alone and mean_score[part] < mean_score[whole]
             if _rides_along(boxes.xywh[inner[rows]], boxes.xywh[outer[rows]], fainter):
                 best[part] = whole
