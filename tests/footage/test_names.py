@@ -72,6 +72,19 @@ def clock_times(clips):
         "%Y-%m-%d/%H/{camera}/%M.%S.mp4",
         "%Y-%m-%d/{camera}/dav/%H/%H.%M.%S-{end:%H.%M.%S}[M][0@0][0].dav",
         "%Y-%m-%d_%H-%M-%S/{camera}.mp4",
+        "[{camera}] %Y-%m-%d %H.%M.%S.avi",
+        "%Y%m%d_%H%M%S[{camera}].jpg",
+        "{camera} %Y-%m-%d %I.%M.%S {half}.m..mp4",
+        "{camera}_%Y-%m-%d_%Hh%Mmin%Ss000ms.asf",
+        "{camera} %m-%d-%Y, %H.%M.%S GMT+0 - {end:%m-%d-%Y, %H.%M.%S} GMT+0.mp4",
+        "{camera}/%Y%m%d_%H%M%S_{serial}AF{serial}.mkv",
+        "{camera}/%Y%m%d_%H%M%S_tp{serial:05}.mp4",
+        "{camera}/%Y%m%d%p/%Y%m%d-%H%M%S-{unix}.mp4",
+        "{camera}/%B/%a/%Y%m%d_%H%M%S.mp4",
+        "%y%m%d/{camera}_%Y%m%d_%H%M%S.mp4",
+        "{camera}/%m-%d/%Y%m%d_%H%M%S.mp4",
+        "{camera}/year=%Y/month=%m/day=%d/hour=%H/%Y%m%d_%H%M%S.mp4",
+        "{camera}/%Y-%m-%d/{local:%H}/{unix}.jpg",
     ],
 )
 def test_names_as_recorders_write_them_give_cameras_and_times(tmp_path, spelling):
@@ -82,6 +95,8 @@ def test_names_as_recorders_write_them_give_cameras_and_times(tmp_path, spelling
             spelling.format(
                 camera=camera,
                 end=moment + timedelta(seconds=5),
+                local=moment + timedelta(hours=2),
+                half="ap"[moment.hour // 12],
                 serial=n,
                 unix=int(moment.replace(tzinfo=UTC).timestamp()),
             )
@@ -106,6 +121,17 @@ def test_names_as_recorders_write_them_give_cameras_and_times(tmp_path, spelling
         (["20260302T081445+0100.mp4", "20260302T091445-0500.mp4"], {"site": ["02 07:14:45", "02 14:14:45"]}),
         (["gate_20260302081445.mp4", "gate_20260302081445.jpg"], {"gate": ["02 08:14:45"]}),
         (["gate/20260302_081445/1.jpg", "gate/20260302_081445/2.jpg"], {"gate": ["02 08:14:45"]}),
+        (["cam_1_20260302_0800.mp4", "cam_2_20260302_0900.mp4"], {"cam_1": ["02 08:00:00"], "cam_2": ["02 09:00:00"]}),
+        (["g(1)_20260302_0800.mp4", "g(2)_20260302_0900.mp4"], {"g(1)": ["02 08:00:00"], "g(2)": ["02 09:00:00"]}),
+        (["20260302/02/081445.mp4", "20260302/03/081445.mp4"], {"02": ["02 08:14:45"], "03": ["02 08:14:45"]}),
+        (["1_20260302_0800_717.mp4", "2_20260302_0800_718.mp4"], {"1": ["02 08:00:00"], "2": ["02 08:00:00"]}),
+        (["g_20260302_00.mp4", "g_20260302_01.mp4"], {"g": ["02 00:00:00", "02 01:00:00"]}),
+        (["g_20260302_000000.mp4", "g_20260303_000001.mp4"], {"g": ["02 00:00:00", "03 00:00:01"]}),
+        (["g 20260302_0800 (UTC+05_30).mp4", "g 20260302_0800 GMT-5.mp4"], {"g": ["02 02:30:00", "02 13:00:00"]}),
+        (
+            [f"gate_{day}_2026030{day}_0{hour}00.mp4" for day in (1, 2) for hour in (7, 8)],
+            {f"gate_{day}": [f"0{day} 07:00:00", f"0{day} 08:00:00"] for day in (1, 2)},
+        ),
     ],
 )
 def test_numbers_and_folders_around_the_time_are_told_apart(tmp_path, names, expected):
@@ -135,6 +161,14 @@ def test_images_within_a_second_are_in_filming_order(tmp_path, stems, seconds):
         ["images/1001_151105_152105/0_00001.jpg", "images/1001_151105_152105/1_00001.jpg"],
         ["00000001.jpg", "00000002.jpg"],
         ["a.mp4", "b_20260302_081445.mp4"],
+        [f"gate_20260302_{n:04}.jpg" for n in range(1, 50)],
+        [f"gate_20260302_{n:06}.jpg" for n in range(1, 130)],
+        ["20260302_01.mp4", "20260302_02.mp4"],
+        ["2026-03-02/MVI_1234.MP4", "2026-03-02/MVI_1235.MP4"],
+        ["2026-03-02/GH010123.MP4", "2026-03-02/GH020123.MP4"],
+        ["2026-03-02/cam1001.mp4", "2026-03-02/cam1002.mp4"],
+        ["2026-03-02/gate_1_01.mp4", "2026-03-02/gate_2_01.mp4"],
+        ["2026-03-02/road_2025.mp4"],
     ],
 )
 def test_counters_and_bare_dates_give_no_clock(tmp_path, names):
@@ -142,6 +176,21 @@ def test_counters_and_bare_dates_give_no_clock(tmp_path, names):
     assert sum(len(clip.files) for clip in clips) == len(names)
     assert not any(clip.dated for clip in clips)
     assert "Clock: unknown" in describe_clock(clips)
+
+
+@pytest.mark.parametrize("hours", [[8], [8, 9]])
+@pytest.mark.parametrize("counter", ["{:03}", "{:06}", "frame{}"])
+def test_frames_cut_from_timed_videos_count_on_from_each_start(tmp_path, hours, counter):
+    clips = find(tmp_path, [f"g_20260302_0{h}1445_{counter.format(n)}.jpg" for h in hours for n in range(1, 121)])
+    assert clock_times(clips) == {"g": [f"02 0{hour}:14:45" for hour in hours]}
+    assert {(clip.image_frames, clip.image_times) for clip in clips} == {(tuple(range(1, 121)), ())}
+
+
+def test_a_small_camera_with_no_times_is_not_left_out_beside_a_large_one(tmp_path):
+    timed = [f"north/{1772438400 + n}.jpg" for n in range(200)]
+    assert len(find(tmp_path, [*timed, "plans/map.png"])) == 1
+    with pytest.raises(McmotError, match=r"south/0\.jpg has no time"):
+        find(tmp_path, [f"south/{n}.jpg" for n in range(12)])
 
 
 def test_the_folders_above_give_a_date_but_no_time_of_day(tmp_path):

@@ -32,11 +32,13 @@ _DATES = [
 ]
 _FIND_DATES = [(re.compile(rf"(?<![0-9]){text}", re.IGNORECASE), orders) for text, orders in _DATES]
 _TIME = (
-    r"(?:(?P<hour>[012]?[0-9])[-_.:h时](?P<minute>[0-5][0-9])(?:[-_.:m分](?:(?P<second>[0-5][0-9])(?![0-9])[s秒]?)?)?"
+    r"(?:(?P<hour>[012]?[0-9])[-_.:h时](?P<minute>[0-5][0-9])"
+    r"(?:(?:min|[-_.:m分])(?:(?P<second>[0-5][0-9])(?![0-9])(?:s(?P<ms>[0-9]{3})ms|[s秒])?)?)?"
     r"|(?P<hour2>[012][0-9])[/]?(?P<minute2>[0-5][0-9])(?:[-_./]?(?P<second2>[0-5][0-9])(?P<milli>[0-9]{3})?)?)"
     r"(?:[.,](?P<fraction>[0-9]{1,9}))?(?![0-9])"
-    r"(?:[-_ \u202f]?(?P<half>[AP])M(?![a-z]))?"
-    r"(?P<zone>Z(?![a-z])|[-_ ]?UTC|[+-](?:0[0-9]|1[0-4]):?(?:00|30|45)(?![0-9]))?"
+    r"(?:[-_ \u202f]?(?P<half>[AP])(?:M|\.\s?M\.?)(?![a-z]))?"
+    r"(?:[-_ ]?\(?(?:UTC|GMT)(?P<ahead>[+-](?:1[0-4]|0?[0-9]))(?:[_:.]?(?P<ahead_minutes>00|30|45))?(?![0-9])\)?"
+    r"|(?P<zone>Z(?![a-z])|[-_ ]?(?:UTC|GMT)|[+-](?:0[0-9]|1[0-4]):?(?:00|30|45)(?![0-9])))?"
 )
 _TIME_AFTER_DATE = re.compile(r"(?:[-_.,T ]{0,3}|[-_ ]at[-_ ])" + _TIME, re.IGNORECASE)
 _TIME_ALONE = re.compile(r"(?<![0-9])" + _TIME, re.IGNORECASE)
@@ -46,6 +48,11 @@ _DATE_AND_HOUR = re.compile(rf"(?<![0-9])({_YEAR}[01][0-9][0-3][0-9])[-_T]?([01]
 # A folder like 1001_151105_152105 names a day with no year, a start and an end.
 _TWO_TIMES = re.compile(r"(?<![0-9])[0-9]{4}[-_][0-9]{6}[-_][0-9]{6}(?![0-9])")
 _ENOUGH_DIGITS = re.compile(r"(?:[^0-9]*[0-9]){8}")
+CAMERA_WORD = r"(?:[ck]am(?:era)?|ch(?:an(?:nel)?)?|site|station)"
+# What stands before the number of a file or a camera, as in IMG_1234, cam1001 and GoPro's GH010123.
+_BEFORE_NUMBER = re.compile(rf"(?:[a-z]|(?:{CAMERA_WORD}|img|image|frame|mvi|dsc|dji|mov|vid|clip)[-_ ])$", re.I)
+_GOPRO = re.compile(r"G[HXPLS][0-9]{6}")
+_BARE_DIGITS = re.compile(r"[-_. ]+([0-9]{4}|[0-9]{6})")
 # Stands where the date and time were taken out of a name.
 CUT = "\0"
 
@@ -57,7 +64,8 @@ class NameTime(NamedTuple):
     seconds: float  # into the day
     zone: str  # "" for a local time
     rest: str  # the path with `CUT` in place of the date and time
-    may_count: bool = False  # bare digits under a dated folder, which could be a counter
+    digits: str = ""  # the time as written, if it is bare digits that could be a counter
+    is_alone: bool = False  # the date is a folder's
     is_folders: bool = False  # the time is a folder's, and the file's name has none
 
 
@@ -69,10 +77,10 @@ def read_name(path: str, above: str = "") -> NameTime | None:
     folders, name = path[:cut], path[cut:]
     # Under a dated folder, 08.14.15-08.15.00 is a start and an end, not a date of 2015 and a time.
     may_be_short = not _folder_date(above + folders)[0]
-    if found := _whole(name, may_be_short) or _whole(_DATE_AND_HOUR.sub(r"\1_\g<2>00", name), False) or _unix(name):
+    if found := _whole(name, may_be_short) or _with_hour(name) or _unix(name):
         return found._replace(rest=_undated(folders) + found.rest)
     if (whole := _whole_in(folders)) is not None:
-        return whole._replace(rest=whole.rest + name, is_folders=True)
+        return whole._replace(rest=whole.rest + name, digits="", is_folders=True)
     days, folders = _folder_date(folders)
     days = days or _folder_date(above)[0]
     if not days:
@@ -80,10 +88,17 @@ def read_name(path: str, above: str = "") -> NameTime | None:
     rest = _HOUR_FOLDER.sub(r"\2\1:\3:\4", f"/{folders}{name}")[1:]
     cut = rest.rfind("/") + 1
     for time in _TIME_ALONE.finditer(rest, cut):
-        if (clock := _time_of_day(time)) is not None:
-            rest = _without_hours(rest[:cut]) + rest[cut : time.start()] + CUT + _without_end(rest[time.end() :])
-            return NameTime(days, *clock, rest, may_count=time[0].isdigit())
+        if (clock := _time_of_day(time)) is not None and not _is_number(time, rest[cut:], rest[cut : time.start()]):
+            rest = rest[: time.start()] + CUT + _without_end(rest[time.end() :])
+            return NameTime(days, *clock, rest, time[0] if time[0].isdigit() else "", is_alone=True)
     return None
+
+
+def _is_number(time: re.Match[str], name: str, before: str) -> bool:
+    """Whether what could be a time of day with no date beside it is a file's or a camera's number."""
+    if time["second"] or time["second2"] or time["half"]:
+        return bool(_GOPRO.fullmatch(name))
+    return bool(_BEFORE_NUMBER.search(before) or re.match(r"[0-9]_", time[0]))
 
 
 def settle_order(names: Sequence[tuple[str, NameTime]], date_order: str | None) -> list[float]:
@@ -111,9 +126,16 @@ def _whole(name: str, may_be_short: bool = True) -> NameTime | None:
         while match:
             time = _TIME_AFTER_DATE.match(name, match.end())
             if time and (days := _days(match.groups(), orders)) and (clock := _time_of_day(time)) is not None:
-                return NameTime(days, *clock, name[: match.start()] + CUT + _without_end(name[time.end() :]))
+                rest = name[: match.start()] + CUT + _without_end(name[time.end() :])
+                return NameTime(days, *clock, rest, bare[1] if (bare := _BARE_DIGITS.fullmatch(time[0])) else "")
             match = pattern.search(name, match.start() + 1)
     return None
+
+
+def _with_hour(name: str) -> NameTime | None:
+    """A date and an hour with no minutes, at the name's end."""
+    found = _whole(_DATE_AND_HOUR.sub(r"\1_\g<2>00", name), False)
+    return found and found._replace(digits="" if name[-3].isdigit() else name[-2:])
 
 
 @lru_cache(maxsize=1024)
@@ -156,16 +178,10 @@ def _folder_date(folders: str) -> tuple[dict[str, int], str]:
 
 @lru_cache(maxsize=1024)
 def _undated(folders: str) -> str:
-    """Folders without their dates, years, months and hours."""
+    """Folders without their dates, years and months."""
     whole = _whole_in(folders)
     rest = whole.rest if whole else _folder_date(folders)[1]
-    return _without_hours(re.sub(rf"(?<![^/]){_YEAR}(?:{_MARK}?[01][0-9])?/", f"{CUT}/", rest))
-
-
-def _without_hours(folders: str) -> str:
-    """Marks the folders of two digits under a date. They may be hours, or cameras."""
-    dated = folders.find(CUT)
-    return folders if dated < 0 else folders[:dated] + re.sub(r"/([0-5][0-9])(?=/)", rf"/{CUT}\1{CUT}", folders[dated:])
+    return re.sub(rf"(?<![^/]){_YEAR}(?:{_MARK}?[01][0-9])?/", f"{CUT}/", rest)
 
 
 @lru_cache(maxsize=4096)
@@ -190,10 +206,13 @@ def _time_of_day(match: re.Match[str]) -> tuple[float, str] | None:
         return None
     if match["half"]:
         hour = hour % 12 + 12 * (match["half"] in "pP")
-    if zone[:1] in ("+", "-") and zone[1].isdigit():
+    if ahead := match["ahead"]:
+        zone = offset_name(int(f"{ahead[0]}1") * (int(ahead[1:]) * 3600 + int(match["ahead_minutes"] or 0) * 60))
+    elif zone[:1] in ("+", "-") and zone[1].isdigit():
         # After a minus, only ISO 8601's own spelling is an offset. Else it is a counter, or the time of the end.
         is_offset = zone[0] == "+" or (second and match[0][0] in "tT")
         zone = offset_name(int(f"{zone[0]}1") * (int(zone[1:3]) * 3600 + int(zone[-2:]) * 60)) if is_offset else ""
     elif zone:
         zone = "UTC"
-    return hour * 3600 + minute * 60 + float(f"{second or 0}.{match['milli'] or match['fraction'] or 0}"), zone
+    fraction = match["milli"] or match["ms"] or match["fraction"] or 0
+    return hour * 3600 + minute * 60 + float(f"{second or 0}.{fraction}"), zone

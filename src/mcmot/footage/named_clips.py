@@ -1,9 +1,11 @@
 """Clips whose clock comes from the names of their files and folders."""
 
 import logging
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from mcmot.errors import McmotError
@@ -21,6 +23,9 @@ FROM_NAMES = "the names of the files"
 _MAX_DEPTH = 8
 # Up to this share of the files may be named otherwise than the rest, as a background or an old export is.
 _STRAY_SHARE = 0.1
+# So many images in a folder of their own, or under one time, are a camera's frames.
+_RUN_IMAGES = 10
+_LAST_NUMBER = re.compile(r"[0-9]+(?=[^0-9]*$)")
 
 
 class _Named(NamedTuple):
@@ -41,16 +46,17 @@ def timed_clips(folder: Folder, clock: ClockOptions, insist: bool = False) -> li
         return []
     walls = settle_order([(one.file.location.name, one.time) for one in named], clock.date_order)
     rests = [CUT.join([one.time.rest.rpartition("/")[0] + "/", ""]) if _counts(one) else one.time.rest for one in named]
-    members = name_cameras(rests, walls, [one.is_video for one in named], insist)
+    is_utc = all(one.time.zone == "UTC" for one in named)
+    members = name_cameras(rests, walls, [one.is_video for one in named], is_utc, insist)
     cameras: dict[str, list[tuple[_Named, Moment]]] = defaultdict(list)
     for one, wall, member in zip(named, walls, members, strict=True):
         moment = clock.moment(wall + member.fraction, one.time.zone, one.file.location)
         cameras[member.camera or folder.name].append((one, moment))
-    if not insist and (len(untimed) > _STRAY_SHARE * len(files) or any(map(_is_video, untimed))):
+    if not insist and (footage := _untimed_footage(untimed, named)):
         if len(cameras) == len(named):
             return []
         raise McmotError(
-            f"{untimed[0].location} has no time in its name, but {named[0].file.location.name} has. Move or rename "
+            f"{footage[0].location} has no time in its name, but {named[0].file.location.name} has. Move or rename "
             "it, or give --layout timed to leave out the files that have none."
         )
     _say_left_out(untimed)
@@ -80,6 +86,20 @@ def with_named_times(clips: Sequence[Clip], root: Location, clock: ClockOptions)
     _say_left_out(sorted(lacking))
     blanks = {names: Clip(*names, (), dated=True, clock_from=FROM_NAMES) for names in cameras}
     return [clip for names, own in cameras.items() for clip in _camera_clips(blanks[names], own)]
+
+
+def _untimed_footage(untimed: Sequence[File], named: Sequence[_Named]) -> Sequence[File]:
+    """Those of the files with no time that are too much to leave out."""
+    if not untimed or len(untimed) > _STRAY_SHARE * (len(untimed) + len(named)):
+        return untimed
+    apart = Counter(map(_folder_of, untimed))
+    for folder in {_folder_of(one.file) for one in named}:
+        del apart[folder]
+    return [file for file in untimed if _is_video(file) or apart[_folder_of(file)] >= _RUN_IMAGES]
+
+
+def _folder_of(file: File) -> str:
+    return file.location.path.rpartition("/")[0]
 
 
 def _say_left_out(untimed: Sequence[File]) -> None:
@@ -112,22 +132,44 @@ def _read_names(files: Sequence[File], root: Location) -> list[_Named]:
         time = read_name(path, above) or (own._replace(rest=path) if own and above and "/" not in path else None)
         if time is not None:
             named.append(_Named(file, _is_video(file), time))
-    return _without_counters(named, len(files))
+    named = _without_counters(named, len(files))
+    bare = [one for one in named if one.time.digits and not one.time.is_alone]
+    return [one for one in named if not one.time.digits] if bare and _count_files(bare, named, files) else named
+
+
+def _count_files(bare: Sequence[_Named], named: Sequence[_Named], files: Sequence[File]) -> bool:
+    """Whether the digits after dates, as in 20260302_0001, rise by ones from the first or go on past any time."""
+    if len(files) - len(named) > _STRAY_SHARE * len(bare):
+        timed, forms = {one.file for one in named}, {_without_number(one.file) for one in bare}
+        if sum(_without_number(file) in forms for file in files if file not in timed) > _STRAY_SHARE * len(bare):
+            return True
+    days: dict[tuple[object, ...], set[int]] = defaultdict(set)
+    for one in bare:
+        days[one.time.rest, *one.time.days.values()].add(int(one.time.digits))
+    firsts = (1,) if len(bare[0].time.digits) == 2 else (0, 1)  # Hours begin at 0.
+    rise_by_ones = all(min(own) in firsts and max(own) - min(own) < len(own) for own in days.values())
+    return rise_by_ones and max(map(len, days.values())) > 1
+
+
+def _without_number(file: File) -> str:
+    return _LAST_NUMBER.sub("", file.location.path.rpartition(".")[0])
 
 
 def _without_counters(named: list[_Named], files: int) -> list[_Named]:
     """Bare digits in dated folders are times of day only if no file's digits say otherwise."""
-    bare = [one for one in named if one.time.may_count]
+    bare = [one for one in named if one.time.digits and one.time.is_alone]
     if not bare:
         return named
     seconds = {one.time.seconds for one in bare}
     has_seconds = any(second % 60 for second in seconds)
-    if all(one.is_video for one in bare):
+    if len(seconds) == 1 and len(bare[0].time.digits) == 4:  # As likely a year, unless it is a round time.
+        are_times = bare[0].is_video and max(seconds) >= 3600 and max(seconds) % 900 == 0
+    elif all(one.is_video for one in bare):
         are_times = max(seconds) >= 3600 or min(seconds) == 0 < len(seconds) - 1 < max(seconds) / 120
     else:
         are_times = max(seconds) >= 60 and (has_seconds or len(seconds) < (max(seconds) - min(seconds)) / 120)
     is_counter = not are_times or files - len(named) > _STRAY_SHARE * files
-    return [one for one in named if not one.time.may_count] if is_counter else named
+    return [one for one in named if not (one.time.digits and one.time.is_alone)] if is_counter else named
 
 
 def _camera_clips(blank: Clip, files: Sequence[tuple[_Named, Moment]]) -> list[Clip]:
@@ -144,12 +186,22 @@ def _camera_clips(blank: Clip, files: Sequence[tuple[_Named, Moment]]) -> list[C
         log.warning(f"Camera {blank.camera} has videos, so its {len(files) - len(clips):,} image(s) are left out.")
     elif not clips:
         runs: dict[tuple[Location, Moment], list[File]] = defaultdict(list)
+        are_runs = _are_named_by_start([moment.unix_seconds for _, moment in files])
         for one, moment in files:
-            if _counts(one):
+            if are_runs or _counts(one):
                 runs[one.file.location.parent, moment].append(one.file)
         clips = [
             at(moment, own, image_clip(blank.recording, blank.camera, own).image_frames)
             for (_, moment), own in runs.items()
         ]
-        clips += snapshot_clips(blank, [(one.file, moment) for one, moment in files if not _counts(one)])
+        snapshots = [(one.file, moment) for one, moment in files if not (are_runs or _counts(one))]
+        clips += snapshot_clips(blank, snapshots)
     return sorted(clips, key=lambda clip: clip.start or 0)
+
+
+def _are_named_by_start(times: Sequence[float]) -> bool:
+    """Whether images are frames that were cut from videos, and keep the time in their video's name."""
+    starts = sorted(set(times))
+    if len(starts) == 1:
+        return len(times) > 1
+    return len(times) >= _RUN_IMAGES * len(starts) and all(later - one > 60 for one, later in pairwise(starts))

@@ -46,6 +46,8 @@ def _overlap(one: Clip, later: Clip, apart: float, seconds: float) -> str:
     mend = "Check `start` and `camera`."
     if "names" in one.clock_from:
         mend = "If they are different cameras, give each its own folder; if one is a copy, move it."
+    if one.image_frames and not one.image_times:
+        mend += " If the images were filmed faster, give --image-fps."
     if one.dated and not one.timezone:
         mend += " If the clocks went back that night, give --timezone."
     return (
