@@ -65,6 +65,19 @@ def test_a_quiet_road_is_alive(tmp_path, kind):
     assert view.frames.seconds_filmed().sum() == 60
 
 
+@pytest.mark.parametrize("noise", [0, 3])
+@pytest.mark.parametrize("begins", ["in the dark", "at dusk", "as the lamps go out"])
+def test_an_unlit_road_is_alive_between_its_vehicles(tmp_path, begins, noise):
+    chance, frames, boxes = np.random.default_rng(0), [], []
+    for n in range(90):
+        light = {"in the dark": 0, "at dusk": 0.8**n, "as the lamps go out": n < 20}[begins]
+        boxes.append([(30 * (n % 20 - 10), 40, 20, 12)] if n >= 20 and 10 <= n % 20 < 14 else [])
+        glare = 0.5 * (n == 52)
+        frames.append(filmed(SCENE * max(light, glare) + 8, chance, noise, boxes[-1]))
+    view = read(tmp_path, write_frames(tmp_path / "a.mp4", with_clock(frames)), boxes)
+    assert (view.frames.seconds_filmed().sum(), len(view.boxes)) == (90, 12)
+
+
 def test_a_freeze_is_seen_across_a_cameras_files(tmp_path):
     chance = np.random.default_rng(0)
     frames = [filmed(SCENE, chance) for _ in range(36)]

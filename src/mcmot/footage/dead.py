@@ -28,6 +28,8 @@ CARD_FLAT, _CUT_FLAT, _CARD_MOTION = 0.75, 0.3, 0.2
 _REPEAT_NOISE, _LIVE_NOISE, _CLOCK_MOTION = 0.03, 0.1, 0.04
 _PULSE_FRAMES = 3  # a recorder that encodes a frozen picture changes it a little at each key frame
 _NEARBY_FRAMES = 8
+_LASTING_FRAMES = 16  # longer than a vehicle's lights fill the picture
+_PASSING_BOXES = 3
 _FROZEN_SECONDS, _SURELY_FROZEN_SECONDS = 10, 900
 _SURE_SCORE, _SAME_PLACE_OVERLAP, _STRANDED_VEHICLES, _MAX_STEP_SECONDS = 0.4, 0.3, 2, 2.5
 
@@ -53,9 +55,11 @@ def dead_frames(view: View, signs: np.ndarray) -> np.ndarray:
     """(F,) which of a camera's frames are not filmed time. `signs` is (F, 4), with NaN where it was not measured."""
     noise, motion, flat, level = signs.T
     seconds = np.r_[0, np.cumsum(filmed_steps(view.frames.time))]
-    dead = (flat >= _BLACK_FLAT) & (level <= _BLACK_LEVEL) & (np.diff(view.starts) == 0)
+    black = (flat >= _BLACK_FLAT) & (level <= _BLACK_LEVEL) & (np.diff(view.starts) == 0)
+    dead = np.full(len(black), black.all())
     for begin, end in _runs(flat >= CARD_FLAT):
-        dead[begin:end] |= _is_card(signs, begin, end)
+        if _is_cut_in(flat, begin, end) and not _shows_traffic(view, begin, end):
+            dead[begin:end] = black[begin:end] | _is_lifeless(signs[begin + 1 : end, :2])
     for begin, end in _still_runs(noise, (motion > _CLOCK_MOTION) | np.isnan(flat)):
         if seconds[end] - seconds[begin] >= _FROZEN_SECONDS:
             dead[begin:end] |= _noise_stops(noise, begin, end) or _strands_vehicles(view, begin, end)
@@ -79,13 +83,27 @@ def _still_runs(noise: np.ndarray, moves: np.ndarray) -> Iterator[tuple[int, int
         yield begin - (int(before.argmax()) if before.any() else 0), end + (int(behind.argmax()) if behind.any() else 0)
 
 
-def _is_card(signs: np.ndarray, begin: int, end: int) -> bool:
-    """Whether mostly flat pictures came and went by a cut, and have no noise. A caption may wander on them."""
-    flat, within = signs[:, 2], signs[begin + 1 : end, :2]
-    cuts = [flat[own] - flat[other] for own, other in ((begin, begin - 1), (end - 1, end)) if 0 <= other < len(flat)]
-    within = within[~np.isnan(within[:, 0])]
-    is_lifeless = not len(within) or (np.median(within, axis=0) <= (_REPEAT_NOISE, _CARD_MOTION)).all()
-    return bool(is_lifeless and max(cuts, default=0) >= _CUT_FLAT)
+def _is_cut_in(flat: np.ndarray, begin: int, end: int) -> bool:
+    """Whether mostly flat pictures came or went by a cut from a lasting view. Dusk is slow, and headlights pass."""
+    sides = (flat[begin], flat[:begin][::-1]), (flat[end - 1], flat[end:])
+    return any(
+        own - max(beside[0], np.nanmedian(beside[:_LASTING_FRAMES])) >= _CUT_FLAT
+        for own, beside in sides
+        if len(beside) and not np.isnan(beside[0])
+    )
+
+
+def _shows_traffic(view: View, begin: int, end: int) -> bool:
+    """Whether vehicles are seen in more than one place, as on a dark road and never on a placeholder."""
+    boxes = view.boxes.take(slice(view.starts[begin], view.starts[end]))
+    boxes = boxes.take(boxes.confidence >= _SURE_SCORE)
+    return bool(_are_gone(boxes, boxes.take(boxes.frame == boxes.frame[:1])).sum() >= _PASSING_BOXES)
+
+
+def _is_lifeless(changes: np.ndarray) -> bool:
+    """Whether (F, 2) `noise` and `motion` are a placeholder's, on which a caption may wander."""
+    changes = changes[~np.isnan(changes[:, 0])]
+    return not len(changes) or bool((np.median(changes, axis=0) <= (_REPEAT_NOISE, _CARD_MOTION)).all())
 
 
 def _noise_stops(noise: np.ndarray, begin: int, end: int) -> bool:
