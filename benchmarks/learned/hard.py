@@ -193,8 +193,9 @@ and with a second box within a quarter of them {vehicles("nested")}.
 
 ## Ten seconds of footage
 
-Each stretch is tracked alone, from given boxes. Both inputs are model-labelled. `two-cameras` labels only the
-vehicles that were paired across its cameras, so the rest count as false in both columns.
+The tracker ignores embeddings in a clip of under 15 s, so the columns must agree. That rule was added after these
+stretches showed no gain from them. Each stretch is tracked alone, from given boxes. Both inputs are
+model-labelled. `two-cameras` labels only the vehicles that were paired across its cameras, so the rest count as false.
 
 {stretch_table(Path(folder))}
 

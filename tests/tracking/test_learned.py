@@ -248,3 +248,9 @@ def test_random_embeddings_change_nothing(sparse_scenes, length):
     for view in (scene.view for scene in sparse_scenes[:10]):
         noise = unit_length(rng.normal(size=(len(view.boxes), length)))
         assert (track(view.with_boxes(replace(view.boxes, embedding=noise))).id == track(view).id).all()
+
+
+def test_embeddings_change_nothing_in_ten_seconds_of_footage():
+    for seed in range(6):
+        view = random_scene(seed, 0.5, detector=False, seconds=10, aerial=True, clock="even").view
+        assert (track(with_embeddings(np.random.default_rng(seed), view)).id == track(view).id).all()

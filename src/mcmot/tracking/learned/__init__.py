@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
 
 from mcmot.config import CameraSettings
 from mcmot.tables.views import View
@@ -16,6 +19,8 @@ __all__ = ["track_camera"]
 
 # Windows in progress at once. The kernels release the GIL, and each window costs memory.
 _THREADS = 2
+# In a shorter clip each vehicle is seen in too few poses to calibrate embeddings on, and they do more harm than good.
+_LEAST_APPEARANCE_SECONDS = 15
 
 
 def track_camera(view: View, settings: CameraSettings, models: Mapping[str, bytes]) -> View:
@@ -25,6 +30,8 @@ def track_camera(view: View, settings: CameraSettings, models: Mapping[str, byte
 
     def track_window(window: Window) -> WindowResult:
         scene = Scene.of(window.cut(filmed))
+        if np.ptp(filmed.frames.time) < _LEAST_APPEARANCE_SECONDS:
+            scene = replace(scene, appearance=None)
         refinement = Refinement.of(scene, models)
         tracker = Tracker(scene, refinement.base if refinement else shipped(), refinement)
         return WindowResult.of(scene, tracker.track(settings))
