@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 
 from mcmot.adaptation.agreement import FOUND_SCORE
 from mcmot.adaptation.trials import BYSTANDERS, WEAK_SCORE, Bench, Trial, classes_named
+from mcmot.config.extraction import VEHICLE_CLASSES
 from mcmot.models.detection import CAR, shifted
 
 # Detectors do best on vehicles with a side of about this many pixels or somewhat more.
@@ -17,6 +18,7 @@ _LEAST_SIZE, _MOST_SIZE = 128, 1920
 _LEAST_KEPT_SCORE = 0.07
 # Vehicles that hide each other can pass for doubles, so scores are lowered only where those are many.
 _LEAST_LOWERING_GAIN = 0.25
+_TRAVELLERS = (*VEHICLE_CLASSES, *BYSTANDERS, "train", "boat")
 _MISTAKEN_SCORE, _MISTAKEN_SHARE = 0.25, 0.1
 
 
@@ -65,9 +67,10 @@ def _sizes(bench: Bench, trial: Trial) -> list[int]:
 def _mistaken_classes(bench: Bench, trial: Trial) -> tuple[int, ...]:
     """What cannot drive but is seen to: from straight above, a car is a `cell phone` to a detector trained on COCO."""
     detector, names = trial.detector, trial.detector.weights.card["names"]
-    others = set(range(len(names))) - {*detector.classes} - classes_named(detector, BYSTANDERS)
+    others = set(range(len(names))) - {*detector.classes} - classes_named(detector, _TRAVELLERS)
+    tracks_cars = bool(classes_named(detector, [CAR]) & {*detector.classes})
     # With no sign that any mover is a vehicle, they may well be something else.
-    if CAR not in names or not others or trial.agreement.found(WEAK_SCORE) < _MISTAKEN_SHARE:
+    if not tracks_cars or not others or trial.agreement.found(WEAK_SCORE) < _MISTAKEN_SHARE:
         return ()
     found = bench.trial(replace(detector, classes=tuple(sorted({*others, *detector.classes})))).found
     seen = Counter(name for own in found for name in own.take(own.score >= _MISTAKEN_SCORE).label)

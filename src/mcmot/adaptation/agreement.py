@@ -1,5 +1,6 @@
 """How well a detector's boxes explain what moves: recall and false boxes, with no labels."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,7 +17,7 @@ FOUND_SCORE = 0.2
 MOVING_SHARE = 0.25
 # A mover is wholly found once boxes hold this share of its new outlines; the rest is its shadow's.
 _WHOLE = 0.8
-_MOST_VEHICLES_A_MOVER = 4
+_MOST_VEHICLES_A_MOVER, _LEAST_IN_A_STRETCH = 4, 4
 _CUT_WEIGHT = 0.25  # of a mover that the frame cuts, which may be a mere corner of a vehicle
 # In parts of the frame's long side. Below the first side a mover is a speck, and from the second it counts in full.
 _SPECK_SIDES = (1 / 80, 1 / 40)
@@ -29,8 +30,19 @@ class Agreement:
     score: np.ndarray
     gain: np.ndarray
     is_false: np.ndarray  # it explains nothing new: a double, a part, or a box around several
-    vehicles: float
+    stretch: np.ndarray
+    by_stretch: np.ndarray  # how many vehicles move in each
     usual_side: float  # of a mover, in parts of the frame's long side
+
+    @property
+    def vehicles(self) -> float:
+        return float(self.by_stretch.sum())
+
+    def least_found(self) -> float:
+        """The share in the worst stretch that has some traffic, which a quiet night may be."""
+        kept = self.score >= FOUND_SCORE
+        found, counts = np.bincount(self.stretch[kept], self.gain[kept], len(self.by_stretch)), self.by_stretch
+        return float((found / np.maximum(counts, 1))[counts >= _LEAST_IN_A_STRETCH].min(initial=1))
 
     def found(self, least_score: float = FOUND_SCORE) -> float:
         """The share of the moving traffic that is found."""
@@ -50,7 +62,10 @@ class Traffic:
         self._outlines = [frame.movers.number * frame.new_edges for frame in frames]
         self._lengths = [_lengths(outline, frame) for outline, frame in zip(self._outlines, frames, strict=True)]
         self._weights = [np.interp(_as_squares(frame)[:, 2], _SPECK_SIDES, (0, 1)) for frame in frames]
+        places = Counter(tuple(box) for frame in frames for box in frame.movers.xywh // 2)
         for weights, frame in zip(self._weights, frames, strict=True):
+            # What changes in the very same place again and again is a burnt-in clock or a signal.
+            weights *= [places[tuple(box)] < 3 for box in frame.movers.xywh // 2]
             weights[edge_distance(frame.movers.xywh, np.array(frame.moving.shape[::-1])) <= 0] *= _CUT_WEIGHT
         for n, boxes in enumerate(bystanders or ()):
             rest = self._outlines[n].copy()
@@ -64,7 +79,8 @@ class Traffic:
                 ratio = np.exp(2 * sizes.excess(own))
                 weights *= np.where(ratio < 0.3, 0, np.where(ratio < 1.5, ratio.clip(max=1), ratio / 1.5))
                 weights.clip(max=_MOST_VEHICLES_A_MOVER, out=weights)
-        self.vehicles = float(sum(weights.sum() for weights in self._weights))
+        self._by_stretch = np.bincount([frame.stretch for frame in frames], [own.sum() for own in self._weights])
+        self.vehicles = float(self._by_stretch.sum())
         sides = np.concatenate([own[:, 2] for own in squares])
         weights = np.concatenate(self._weights)
         self.usual_side = (
@@ -72,20 +88,24 @@ class Traffic:
         )
 
     def agreement(self, found: Sequence[Found]) -> Agreement:
-        rows = np.array([row for n, own in enumerate(found) for row in self._credits(n, own)]).reshape(-1, 3)
-        return Agreement(rows[:, 0], rows[:, 1], rows[:, 2] > 0, self.vehicles, self.usual_side)
+        rows = np.array([row for n, own in enumerate(found) for row in self._credits(n, own)]).reshape(-1, 4)
+        return Agreement(
+            rows[:, 0], rows[:, 1], rows[:, 2] > 0, rows[:, 3].astype(int), self._by_stretch, self.usual_side
+        )
 
-    def _credits(self, n: int, found: Found) -> list[tuple[float, float, bool]]:
+    def _credits(self, n: int, found: Found) -> list[tuple[float, float, bool, int]]:
         frame, lengths = self.frames[n], np.maximum(self._lengths[n], 1)
         outline, unexplained = self._outlines[n].copy(), frame.moving.copy()
         held, credits = np.zeros(len(lengths)), []
-        for region, score in zip(frame.regions(found.xywh), found.score, strict=True):
+        for region, score, tight in zip(
+            frame.regions(found.xywh), found.score, frame.is_tight(found.xywh), strict=True
+        ):
             moving = frame.moving[region].mean()
-            if moving < MOVING_SHARE / 3:  # A vehicle in fog or glare shows only in part.
+            if not tight and moving < 2 * MOVING_SHARE:
                 continue
             more = np.minimum(held + _lengths(outline[region], frame) / lengths / _WHOLE, 1)
             is_false = moving >= MOVING_SHARE and unexplained[region].mean() < moving / 4
-            credits.append((score, (more - held) @ self._weights[n], is_false))
+            credits.append((score, (more - held) @ self._weights[n], is_false, frame.stretch))
             held, outline[region], unexplained[region] = more, 0, 0
         return credits
 

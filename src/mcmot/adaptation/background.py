@@ -6,10 +6,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-# A pixel moves when it differs from the background by this many levels in daylight, and by this many times its usual
+# A pixel moves when it differs from the background by this many levels, and by this many times its usual
 # difference, which is large in leaves and water.
 _LEAST_LEVELS, _TIMES_USUAL = 14, 3.5
-_DAYLIGHT_LEVEL = 110
+_CLEAR_RANGE = 120  # from dark to light on a clear day; night and fog have less, and get a lower bar
 # Foliage is rough nearly everywhere in most frames, and never twice the same. A road is smooth between its vehicles.
 _FOLIAGE_SHARE = 0.8
 _STILL_PIXELS = 0.3
@@ -45,7 +45,9 @@ class Background:
     def separate(self, image: np.ndarray) -> Separated:
         pose = self._pose(image)
         background = _relit(_warped(self._image, pose), image)
-        least = _LEAST_LEVELS * float(np.clip(np.percentile(background[::8, ::8], 75) / _DAYLIGHT_LEVEL, 0.5, 1))
+        least = _LEAST_LEVELS * float(
+            np.clip(np.ptp(np.percentile(background[::8, ::8], [3, 97])) / _CLEAR_RANGE, 0.5, 1)
+        )
         soft, soft_background = (cv2.GaussianBlur(one, (3, 3), 0) for one in (image, background))
         # A pixel may be any of its neighbours in the background, since no alignment is exact.
         darkest, lightest = cv2.erode(soft_background, _NEIGHBOURS), cv2.dilate(soft_background, _NEIGHBOURS)

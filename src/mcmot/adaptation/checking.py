@@ -41,7 +41,8 @@ class Finding:
 def is_good(trial: Trial) -> bool:
     """A small sample gets the benefit of the doubt."""
     share, vehicles = trial.agreement.found(), max(trial.agreement.vehicles, 1)
-    return share + np.sqrt(share * (1 - share) / vehicles) >= _GOOD_SHARE and trial.miscalled <= _MOST_MISCALLED
+    finds_most = share + np.sqrt(share * (1 - share) / vehicles) >= _GOOD_SHARE
+    return finds_most and trial.agreement.least_found() >= 0.5 and trial.miscalled <= _MOST_MISCALLED
 
 
 def sample_to_check(timeline: Timeline) -> list[SampledFrame]:

@@ -45,6 +45,7 @@ def size_against_cars(xywh: np.ndarray, names: pd.Series, frame_size: np.ndarray
     cars = (lower == CAR).to_numpy() & is_whole
     if cars.sum() < _LEAST_CARS:
         return np.full(len(xywh), np.nan)
+    xywh = xywh / frame_size.max(axis=1, keepdims=True)
     excess = SizeMap.fit(xywh[lower.isin([CAR, *HEAVY]).to_numpy() & is_whole]).excess(xywh)
     return np.exp(excess - np.median(excess[cars]))
 

@@ -42,7 +42,10 @@ def pseudo_labels(
     stands = [
         ~mask & (f.moving_share(own.xywh) < MOVING_SHARE) for f, own, mask in zip(frames, single, moving, strict=True)
     ]
-    parked = np.clip(usual, 0.25, 0.5)
+    parked = np.clip(usual, _SURE_SCORE, 0.5)
+    areas = np.concatenate([own.xywh[mask, 2:].prod(axis=1) for own, mask in zip(single, moving, strict=True)])
+    largest = areas.max(initial=0)
+    stands = [mask & (own.xywh[:, 2:].prod(axis=1) <= largest) for own, mask in zip(single, stands, strict=True)]
     kept = [mask | (still & (own.score >= parked)) for own, mask, still in zip(single, moving, stands, strict=True)]
     vehicles = list(map(Found.take, single, kept))
     named = classes_by_size(vehicles, [track[mask] for track, mask in zip(tracks, kept, strict=True)], frames)
@@ -85,6 +88,7 @@ def _one_box_each(frame: SampledFrame, found: Found) -> Found:
 def _whole_movers(frame: SampledFrame, found: Found, track: np.ndarray) -> np.ndarray:
     share, is_sure = frame.moving_share(found.xywh), found.score >= _SURE_SCORE
     keep = share >= np.where(is_sure, MOVING_SHARE, np.where(track >= 0, MOVING_SHARE / 2, 1.5 * MOVING_SHARE))
+    keep &= frame.is_tight(found.xywh) | (track >= 0)
     unexplained = frame.moving.copy()
     for region in frame.regions(found.xywh[keep]):
         unexplained[region] = 0

@@ -9,7 +9,7 @@ import numpy as np
 
 from mcmot.adaptation.background import Background
 from mcmot.adaptation.movers import Movers, find_movers
-from mcmot.tables.boxes import edge_distance
+from mcmot.tables.boxes import edge_distance, intersections
 
 # A background is made of so many frames from a stretch of so many, which is about a minute.
 _BACKGROUND_FRAMES, _STRETCH_FRAMES = 13, 60
@@ -17,6 +17,7 @@ _LEAST_BEHIND, RUN_FRAMES = 9, 4
 MOTION_SIDE, _MAX_SIDE = 640, 1920
 # More of a frame than this changes only when the camera is turned, covered or dazzled.
 _MOST_MOVING = 0.6
+_TIGHT_SHARE = 0.4
 
 
 class Timeline(Protocol):
@@ -52,6 +53,11 @@ class SampledFrame:
     def regions(self, xywh: np.ndarray) -> list[tuple[slice, slice]]:
         """Each box's part of the masks."""
         return regions(xywh * self.scale)
+
+    def is_tight(self, xywh: np.ndarray) -> np.ndarray:
+        """Whether one mover fills a fair part of each box. A blind detector's huge boxes cover movers by chance."""
+        filled = intersections(xywh * self.scale, self.movers.xywh).max(axis=1, initial=0)
+        return filled >= _TIGHT_SHARE * (xywh[:, 2:] * self.scale).prod(axis=1)
 
     def moving_share(self, xywh: np.ndarray) -> np.ndarray:
         return np.array([self.moving[region].sum() / max(self.moving[region].size, 1) for region in self.regions(xywh)])

@@ -10,6 +10,7 @@ from mcmot.adaptation.background import Background
 from mcmot.adaptation.movers import find_movers
 from mcmot.adaptation.sample import SampledFrame, shrunk
 from mcmot.models.detection import Found
+from mcmot.tables.boxes import intersections
 
 _ON_ROAD_SHARE = 0.3
 
@@ -20,13 +21,21 @@ def road_of(frames: Sequence[SampledFrame], like: SampledFrame) -> np.ndarray:
     return cv2.morphologyEx(np.logical_or.reduce(alike).view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5)))
 
 
+def _recurrences(xywh: np.ndarray, every: np.ndarray) -> np.ndarray:
+    """How many of `every` box lie where each of these does, itself included."""
+    larger = np.maximum.outer(xywh[:, 2:].prod(axis=1), every[:, 2:].prod(axis=1))
+    return (intersections(xywh, every) > larger / 2).sum(axis=1)
+
+
 def doubtful_boxes(frames: Sequence[SampledFrame], standing: Sequence[Found], least_score: float) -> list[np.ndarray]:
     """For each frame, the places where a vehicle may stand.
 
     They are: wherever the teacher gave `least_score` in any frame, since a parked car is there when it is overlooked
-    too; any box at all on the road; and whatever the background of another stretch lacks, as it does a queue.
+    too; any box that is on the road, or does not recur as a sign's would; and whatever the background of another
+    stretch lacks, as it does a queue.
     """
     likely = np.concatenate([own.xywh[own.score >= least_score] for own in standing])
+    every = np.concatenate([own.xywh for own in standing])
     of_stretch = {frame.stretch: frame for frame in frames}
     backgrounds = {n: Background([frame.background]) for n, frame in of_stretch.items()}
     roads, doubtful = {n: road_of(frames, frame) for n, frame in of_stretch.items()}, []
@@ -38,7 +47,8 @@ def doubtful_boxes(frames: Sequence[SampledFrame], standing: Sequence[Found], le
         image = shrunk(frame.image, max(frame.moving.shape))
         nearest = sorted(others, key=lambda other: abs(other - frame.stretch))[:2]
         new = [find_movers(backgrounds[n].separate(image)).xywh / frame.scale for n in nearest]
-        boxes = np.concatenate([likely, own.xywh[np.array(on_road, bool)], *new])
+        is_passing = _recurrences(own.xywh, every) < 2
+        boxes = np.concatenate([likely, own.xywh[np.array(on_road, bool) | is_passing], *new])
         # The rest are painted over with the background, which is the better cover.
         doubtful.append(boxes[frame.moving_share(boxes) < 2 * MOVING_SHARE])
     return doubtful

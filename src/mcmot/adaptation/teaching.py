@@ -6,12 +6,13 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from mcmot.adaptation.agreement import Traffic
 from mcmot.adaptation.checking import Finding
 from mcmot.adaptation.classes import HEAVY
 from mcmot.adaptation.pseudo_labels import PseudoLabels, pseudo_labels
 from mcmot.adaptation.sample import MOTION_SIDE, SampledFrame, Timeline, teaching_frames
 from mcmot.adaptation.trials import classes_named, look
-from mcmot.models.detection import Detector, Found
+from mcmot.models.detection import Detector
 from mcmot.models.engine import Engine
 
 LEAST_LABELS = 60
@@ -31,10 +32,12 @@ def labelled_frames(
     if not frames:
         return [], []
     found, bystanders = look(engine, teacher, [frame.image for frame in frames])
-    dark = [n for n, frame in enumerate(frames) if _level(frame.image) < _DARK_LEVEL]
-    for n, more in zip(dark, look(engine, teacher, [_lifted(frames[n].image) for n in dark]).vehicles, strict=True):
-        own = found[n]
-        found[n] = Found(np.vstack([own.xywh, more.xywh]), np.r_[own.score, more.score], own.label + more.label)
+    if dark := [n for n, frame in enumerate(frames) if _level(frame.image) < _DARK_LEVEL]:
+        traffic = Traffic([frames[n] for n in dark])
+        lifted = look(engine, teacher, [_lifted(frame.image) for frame in traffic.frames]).vehicles
+        if traffic.agreement(lifted).found(0.05) > traffic.agreement([found[n] for n in dark]).found(0.05):
+            for n, own in zip(dark, lifted, strict=True):
+                found[n] = own
     labels = pseudo_labels(frames, found, bystanders)
     return frames, _buses_told_apart(engine, teacher, frames, labels) if finding.teacher.miscalled > 0.25 else labels
 

@@ -13,10 +13,11 @@ from mcmot.adaptation.sample import SampledFrame
 from mcmot.config.extraction import VEHICLE_CLASSES
 from mcmot.models.detection import Detector, Found
 from mcmot.models.engine import Engine
+from mcmot.tables.boxes import intersections
 
 WEAK_SCORE = 0.02
 # What really moves in a street and is no vehicle, unless the user tracks it.
-BYSTANDERS = ("person", "pedestrian", "bicycle", "dog", "cat", "horse", "cow", "sheep", "bird", "train", "boat")
+BYSTANDERS = ("person", "pedestrian", "bicycle", "dog", "cat", "horse", "cow", "sheep", "bird")
 _BYSTANDER_SCORE = 0.35
 
 
@@ -40,10 +41,13 @@ def look(engine: Engine, detector: Detector, images: Sequence[np.ndarray]) -> Si
         found = list(lanes.map(lambda image: engine.detect(engine.hold([image]), wide)[0], images))
     names = {detector.weights.card["names"][n] for n in others}
     is_other = [np.array([name in names for name in own.label], bool) for own in found]
-    return Sightings(
-        [own.take(~mask) for own, mask in zip(found, is_other, strict=True)],
-        [own.xywh[mask & (own.score >= _BYSTANDER_SCORE)] for own, mask in zip(found, is_other, strict=True)],
-    )
+    vehicles = [own.take(~mask) for own, mask in zip(found, is_other, strict=True)]
+    people = [own.xywh[mask & (own.score >= _BYSTANDER_SCORE)] for own, mask in zip(found, is_other, strict=True)]
+    return Sightings(vehicles, list(map(_without_riders, people, vehicles)))
+
+
+def _without_riders(people: np.ndarray, vehicles: Found) -> np.ndarray:
+    return people[intersections(people, vehicles.xywh).max(axis=1, initial=0) < people[:, 2:].prod(axis=1) / 4]
 
 
 @dataclass(frozen=True)

@@ -58,12 +58,12 @@ class Detector:
     def letterbox(self, width: int, height: int) -> Letterbox:
         """The least padding that the network takes. It depends on this frame alone, never on its batch."""
         card = self.weights.card
-        most = tuple(card["fixed_shape"][::-1]) if card["fixed_shape"] else (self.size, self.size)
+        most = (shape[1], shape[0]) if (shape := card["fixed_shape"]) else (self.size, self.size)
         if card["output"] == "fractions":
             return Letterbox((width, height), most, (0, 0), most)
         scale = min(most[0] / width, most[1] / height)
         scaled = max(1, round(width * scale)), max(1, round(height * scale))
-        canvas = most if card["fixed_shape"] else tuple(side + -side % card["stride"] for side in scaled)
+        canvas = most if shape else (scaled[0] + -scaled[0] % card["stride"], scaled[1] + -scaled[1] % card["stride"])
         return Letterbox((width, height), scaled, ((canvas[0] - scaled[0]) // 2, (canvas[1] - scaled[1]) // 2), canvas)
 
     def candidates(self, output: Any, xp: Any) -> tuple[Any, Any, Any, Any]:
@@ -94,7 +94,8 @@ class Detector:
         points = (corners[:MAX_BOXES].reshape(-1, 2, 2).astype(np.float64) - letterbox.corner) * scale
         near, far = np.clip(points, 0, letterbox.frame).round(2).transpose(1, 0, 2)
         keep = np.flatnonzero((far - near >= 1).all(axis=1))
-        names = [CAR if n in self.car_classes else self.weights.card["names"][n] for n in map(int, label[keep])]
+        known = self.weights.card["names"]
+        names: list[str | None] = [CAR if n in self.car_classes else known[n] for n in map(int, label[keep])]
         scores = shifted(score[keep].astype(np.float64), self.score_shift)
         return Found(np.hstack([near, far - near])[keep].round(2), scores.round(5), names)
 
