@@ -17,7 +17,7 @@ _LEAST_SIZE, _MOST_SIZE = 128, 1920
 # Scores are never raised so far that a box of less than this is kept, since nothing confirms those that stand still.
 _LEAST_KEPT_SCORE = 0.07
 # Vehicles that hide each other can pass for doubles, so scores are lowered only where those are many.
-_LEAST_LOWERING_GAIN = 0.25
+_LEAST_LOWERING_GAIN, _LEAST_LOWERED_QUALITY = 0.25, 0.4
 _TRAVELLERS = (*VEHICLE_CLASSES, *BYSTANDERS, "train", "boat")
 _MISTAKEN_SCORE, _MISTAKEN_SHARE = 0.25, 0.1
 
@@ -27,6 +27,8 @@ def rescaled(bench: Bench, trial: Trial, *, may_raise: bool) -> Trial:
     cuts = np.arange(logit(_LEAST_KEPT_SCORE if may_raise else FOUND_SCORE), logit(0.98), 0.1)
     quality = np.array([trial.agreement.quality(expit(cut)) for cut in cuts])
     if quality.max() < trial.agreement.quality() + max(2 * trial.margin, 0 if may_raise else _LEAST_LOWERING_GAIN):
+        return trial
+    if not may_raise and quality.max() < _LEAST_LOWERED_QUALITY:  # It is blind here, not overconfident.
         return trial
     shift = round(float(logit(FOUND_SCORE) - np.median(cuts[quality >= quality.max() - 0.03])), 2)
     found = [own._replace(score=shifted(own.score, shift)) for own in trial.found]
@@ -78,7 +80,7 @@ def _mistaken_classes(bench: Bench, trial: Trial) -> tuple[int, ...]:
     for number in (number for number in sorted(others) if seen[names[number]] > 1):
         alone = [own.take(np.array([name == names[number] for name in own.label], bool)) for own in found]
         agreement = bench.traffic.agreement(alone)
-        on_movers = (agreement.score >= _MISTAKEN_SCORE).sum() / seen[names[number]]
-        if agreement.quality(_MISTAKEN_SCORE) >= _MISTAKEN_SHARE and on_movers >= 0.8:
+        on_movers = ((agreement.score >= _MISTAKEN_SCORE) & (agreement.gain > 0)).sum() / seen[names[number]]
+        if agreement.quality(_MISTAKEN_SCORE) >= _MISTAKEN_SHARE and on_movers >= 0.6:
             mistaken.append(number)
     return tuple(mistaken)

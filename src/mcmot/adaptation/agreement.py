@@ -11,13 +11,17 @@ from mcmot.adaptation.sizes import SizeMap
 from mcmot.models.detection import Found
 from mcmot.tables.boxes import edge_distance
 
-# The tracker keeps about the boxes of this score or more.
+# A detector is judged by its boxes of this score or more; the others it doubts.
 FOUND_SCORE = 0.2
+# The tracks hold about as much as the boxes of this share of the lowest stored score, since gaps are filled.
+TRACKED_SHARE = 0.8
 # A box is on something that moves when this share of it does.
 MOVING_SHARE = 0.25
 # A mover is wholly found once boxes hold this share of its new outlines; the rest is its shadow's.
 _WHOLE = 0.8
 _MOST_VEHICLES_A_MOVER, _LEAST_IN_A_STRETCH = 4, 4
+# Times the side of the usual mover. A box that is larger, and on nothing that moves, is no parked vehicle.
+LARGEST_VEHICLE = 3
 _CUT_WEIGHT = 0.25  # of a mover that the frame cuts, which may be a mere corner of a vehicle
 # In parts of the frame's long side. Below the first side a mover is a speck, and from the second it counts in full.
 _SPECK_SIDES = (1 / 80, 1 / 40)
@@ -25,7 +29,7 @@ _SPECK_SIDES = (1 / 80, 1 / 40)
 
 @dataclass(frozen=True)
 class Agreement:
-    """Each box on something that moves, best first, with the vehicles that it adds to those before it."""
+    """Each box, best first, with the vehicles that it adds to those before it."""
 
     score: np.ndarray
     gain: np.ndarray
@@ -73,10 +77,11 @@ class Traffic:
                 rest[region] = 0
             self._weights[n] *= _lengths(rest, frames[n]) > self._lengths[n] / 2
         squares = [_as_squares(frame) for frame in frames]
+        self._sizes = SizeMap(np.array([0, 0, 1.0]), 0)
         if len(kept := np.concatenate([np.zeros((0, 4)), *map(lambda s, w: s[w > 0], squares, self._weights)])):
-            sizes = SizeMap.fit(kept)
+            self._sizes = SizeMap.fit(kept)
             for weights, own in zip(self._weights, squares, strict=True):
-                ratio = np.exp(2 * sizes.excess(own))
+                ratio = np.exp(2 * self._sizes.excess(own))
                 weights *= np.where(ratio < 0.3, 0, np.where(ratio < 1.5, ratio.clip(max=1), ratio / 1.5))
                 weights.clip(max=_MOST_VEHICLES_A_MOVER, out=weights)
         self._by_stretch = np.bincount([frame.stretch for frame in frames], [own.sum() for own in self._weights])
@@ -86,6 +91,10 @@ class Traffic:
         self.usual_side = (
             float(np.quantile(sides, 0.5, weights=weights, method="inverted_cdf")) if self.vehicles else 1.0
         )
+
+    def size_ratio(self, frame: SampledFrame, xywh: np.ndarray) -> np.ndarray:
+        """Each box's side over that of the usual mover at its place."""
+        return np.exp(self._sizes.excess(xywh / max(frame.image.shape)))
 
     def agreement(self, found: Sequence[Found]) -> Agreement:
         rows = np.array([row for n, own in enumerate(found) for row in self._credits(n, own)]).reshape(-1, 4)
@@ -97,11 +106,11 @@ class Traffic:
         frame, lengths = self.frames[n], np.maximum(self._lengths[n], 1)
         outline, unexplained = self._outlines[n].copy(), frame.moving.copy()
         held, credits = np.zeros(len(lengths)), []
-        for region, score, tight in zip(
-            frame.regions(found.xywh), found.score, frame.is_tight(found.xywh), strict=True
-        ):
+        is_tight, is_huge = frame.is_tight(found.xywh), self.size_ratio(frame, found.xywh) > LARGEST_VEHICLE
+        for row, (region, score) in enumerate(zip(frame.regions(found.xywh), found.score, strict=True)):
             moving = frame.moving[region].mean()
-            if not tight and moving < 2 * MOVING_SHARE:
+            if not is_tight[row] and moving < 2 * MOVING_SHARE:
+                credits.append((score, 0.0, is_huge[row], frame.stretch))
                 continue
             more = np.minimum(held + _lengths(outline[region], frame) / lengths / _WHOLE, 1)
             is_false = moving >= MOVING_SHARE and unexplained[region].mean() < moving / 4

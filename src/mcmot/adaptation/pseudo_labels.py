@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcmot.adaptation.agreement import MOVING_SHARE
+from mcmot.adaptation.agreement import LARGEST_VEHICLE, MOVING_SHARE, Traffic
 from mcmot.adaptation.classes import HEAVY, classes_by_size
 from mcmot.adaptation.sample import SampledFrame
 from mcmot.adaptation.smooth_tracks import smooth_tracks
@@ -43,9 +43,9 @@ def pseudo_labels(
         ~mask & (f.moving_share(own.xywh) < MOVING_SHARE) for f, own, mask in zip(frames, single, moving, strict=True)
     ]
     parked = np.clip(usual, _SURE_SCORE, 0.5)
-    areas = np.concatenate([own.xywh[mask, 2:].prod(axis=1) for own, mask in zip(single, moving, strict=True)])
-    largest = areas.max(initial=0)
-    stands = [mask & (own.xywh[:, 2:].prod(axis=1) <= largest) for own, mask in zip(single, stands, strict=True)]
+    traffic = Traffic(frames)
+    ratios = [traffic.size_ratio(frame, own.xywh) for frame, own in zip(frames, single, strict=True)]
+    stands = [mask & (ratio < LARGEST_VEHICLE) for mask, ratio in zip(stands, ratios, strict=True)]
     kept = [mask | (still & (own.score >= parked)) for own, mask, still in zip(single, moving, stands, strict=True)]
     vehicles = list(map(Found.take, single, kept))
     named = classes_by_size(vehicles, [track[mask] for track, mask in zip(tracks, kept, strict=True)], frames)
@@ -88,7 +88,7 @@ def _one_box_each(frame: SampledFrame, found: Found) -> Found:
 def _whole_movers(frame: SampledFrame, found: Found, track: np.ndarray) -> np.ndarray:
     share, is_sure = frame.moving_share(found.xywh), found.score >= _SURE_SCORE
     keep = share >= np.where(is_sure, MOVING_SHARE, np.where(track >= 0, MOVING_SHARE / 2, 1.5 * MOVING_SHARE))
-    keep &= frame.is_tight(found.xywh) | (track >= 0)
+    keep &= frame.is_tight(found.xywh) | ((track >= 0) & (share >= MOVING_SHARE))
     unexplained = frame.moving.copy()
     for region in frame.regions(found.xywh[keep]):
         unexplained[region] = 0

@@ -47,8 +47,8 @@ def _level(image: np.ndarray) -> float:
 
 
 def _lifted(image: np.ndarray) -> np.ndarray:
-    """A night frame as bright as day. The student learns from the frame as it was."""
-    return cv2.convertScaleAbs(image, alpha=_LIFTED_LEVEL / max(_level(image), 10))
+    """A night frame as bright and as white as day. The student learns from the frame as it was."""
+    return cv2.transform(image, np.diag(_LIFTED_LEVEL / np.percentile(image[::8, ::8], 75, axis=(0, 1)).clip(10)))
 
 
 def _buses_told_apart(
