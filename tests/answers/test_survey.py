@@ -208,3 +208,10 @@ def test_lines_that_cannot_be_counted_are_refused(tmp_path, settings, message):
 def test_a_config_for_other_cameras_is_refused():
     with pytest.raises(McmotError, match="'south', but these tracks have north"):
         Survey.of(table(stream(EAST, 2)), Config(cameras={"south": {"lines": ACROSS}}))
+
+
+def test_a_sample_of_ends_stands_in_for_very_many(monkeypatch):
+    vehicles, lines = stream(EAST, 300, speed=300, headway=3.317), {"near": [[0.85, 0], [0.85, 1]]}
+    exact = survey_of(vehicles, lines=lines).crossings
+    monkeypatch.setattr("mcmot.answers.ends._SAMPLE_ENDS", 40)
+    pd.testing.assert_frame_equal(survey_of(vehicles, lines=lines).crossings, exact, atol=0.01)

@@ -13,7 +13,7 @@ _APART_SIZES = 16
 _LEAST_SHARE = 0.01
 _HEADING_SIZES = 2.5
 _CORNER = 0.15  # of an edge's length
-_NAMED_WITHIN = 0.3  # of the frame
+_NAMED_WITHIN, _SAME_PLACE = 0.3, 0.15  # of the frame
 
 
 def outer_ends(outlines: np.ndarray) -> np.ndarray:
@@ -57,19 +57,19 @@ def arm_names(
     """A name for each arm: that of a given point near it, else the side of the frame that it leads to.
 
     `places` and `outward` are (A, 2) in fractions of the frame, and `used` whether each arm is an entry and an exit.
-    The two halves of a divided road share a name. Otherwise, the quieter of two arms with one name gets a number.
+    The halves of a divided road share a name, as do arms that end together. Else the quieter one gets a number.
     """
     names = list(map(_side, places, outward))
     if given and len(names):
         distance = cdist(places, np.array(list(given.values())))
         for arm in np.flatnonzero(distance.min(axis=1) < _NAMED_WITHIN):
             names[arm] = list(given)[distance[arm].argmin()]
-    taken: set[tuple[str, int]] = set()
     for arm, name in enumerate(names):
-        roles = np.flatnonzero(used[arm])
-        numbered = chain([name], (f"{name} {n}" for n in count(2)))
-        names[arm] = next(own for own in numbered if own in given or taken.isdisjoint((own, role) for role in roles))
-        taken |= {(names[arm], role) for role in roles}
+        rivals = (used[:arm] & used[arm]).any(axis=1) & (
+            np.linalg.norm(places[:arm] - places[arm], axis=1) > _SAME_PLACE
+        )
+        taken = {names[rival] for rival in np.flatnonzero(rivals)} - {*given}
+        names[arm] = next(own for own in chain([name], (f"{name} {n}" for n in count(2))) if own not in taken)
     return names
 
 

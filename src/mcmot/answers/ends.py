@@ -4,19 +4,21 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from mcmot.answers.guides import flow_at, steps_of
-from mcmot.answers.outlook import END, look_ahead
+from mcmot.answers.outlook import END, NO_LIMIT, look_ahead
 from mcmot.answers.trails import Ground, Trails, places, spread
 from mcmot.runtime.kernels import compiled
 from mcmot.tables.frames import Frames
 
 GUIDE_SIZES = 1.0  # a trail that spans this many of its vehicle's sizes shows a path
 _GUIDES = 160
+_SAMPLE_ENDS, _ALIKE_SIZES = 3000, 1.0
 _GUIDE_POINTS = 9
 _HEADING_SIZES = 1.5
 _SPEED_SECONDS = 0.7
-_TREND, _CHANGE = 0.7, (0.5, 1.3)
+_TREND, _CHANGE = 0.7, (0.5, 1.3)  # how much of a speed's last change goes on, and the limits on that
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +63,30 @@ class Ends:
         outlines = trails.take(chosen).outlines(_GUIDE_POINTS)
         guides, own = ground.from_image(places(outlines)), np.full(len(trails), -1)
         own[chosen] = np.arange(len(chosen))
-        reach = np.where(state["seconds"] > 0, state["speed"] * state["seconds"], 1e6)[:, chosen].T.copy()
+        reach = np.where(state["seconds"] > 0, state["speed"] * state["seconds"], NO_LIMIT)[:, chosen].T.copy()
         extent = trails.extent[chosen]
         speeds = np.linalg.norm(np.diff(guides, axis=1), axis=2) / np.maximum(np.diff(outlines["time"]), 1e-3)
         _go_with_the_flow(state, np.flatnonzero(np.diff(trails.starts) == 1), guides, speeds, reach)
-        before = look_ahead(state[0], own, guides[:, ::-1], reach[:, ::-1], extent, ground.borders)
-        after = look_ahead(state[1], own, guides, reach, extent, ground.borders)
+        before = _look_ahead(state[0], own, guides[:, ::-1], reach[:, ::-1], extent, ground.borders)
+        after = _look_ahead(state[1], own, guides, reach, extent, ground.borders)
         return cls(state, np.stack([before[0], after[0]]), np.stack([before[1], after[1]]))
+
+
+def _look_ahead(ends: np.ndarray, own: np.ndarray, *guides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`look_ahead`. Of very many ends, those that are nearly the same as one of a sample take its outlook."""
+    place = np.column_stack([ends["x"], ends["y"]])
+    source = np.arange(len(ends))
+    if len(ends) > 2 * _SAMPLE_ENDS:
+        step = np.log(np.maximum(ends["speed"] * ends["seconds"], 0.3))
+        state, sample = (
+            np.column_stack([place, 3 * ends["dx"], 3 * ends["dy"], 2 * step]),
+            spread(len(ends), _SAMPLE_ENDS),
+        )
+        distance, nearest = KDTree(state[sample]).query(state, eps=1, distance_upper_bound=_ALIKE_SIZES)
+        source[np.isfinite(distance)] = sample[nearest[np.isfinite(distance)]]
+    rows, which = np.unique(source, return_inverse=True)
+    outlooks, ways = look_ahead(ends[rows], own[rows], *guides)
+    return outlooks[which], ways[which] + (place - place[source])[:, None]
 
 
 def _states(trails: Trails, ground: Ground, filming: Filming) -> np.ndarray:

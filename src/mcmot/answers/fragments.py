@@ -4,15 +4,16 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from mcmot.answers.ends import Ends
-from mcmot.answers.trails import Trails, places
+from mcmot.answers.trails import Trails, places, spread
 from mcmot.runtime.kernels import compiled
 
 _MOVING_SECONDS = 12  # the longest gap in a moving vehicle's trail
 _QUEUE_SECONDS = 120  # and in that of one that waits
-_MOST_COST = 9.0
+_MOST_COST = 7.0
 _CANDIDATES = 3
 _SLOW = 1.0  # sizes a second
 _DRIVEN_SECONDS = 3
+_SAMPLE_ENDS = 3000
 _GOOD_COST = 5.0
 _NEIGHBOURS, _NEAR_SIZES = 16, 4.0
 _RETURN_SIZES = 2.0
@@ -61,9 +62,11 @@ def _matched_share(ends: np.ndarray, paired: np.ndarray, cost: np.ndarray) -> np
     matched = np.zeros(len(ends) + 1)
     matched[paired[cost < _GOOD_COST]] = 1
     state = np.column_stack([ends["x"], ends["y"], _NEAR_SIZES * ends["dx"], _NEAR_SIZES * ends["dy"]])
-    near = KDTree(state).query(state[paired], _NEIGHBOURS, distance_upper_bound=_NEAR_SIZES)[1]
-    others = (near < len(ends)) & (near != paired[:, None])
-    return ((matched[near] * others).sum(axis=1) + 0.3) / (others.sum(axis=1) + 1)
+    sample, (asked, which) = spread(len(ends), _SAMPLE_ENDS), np.unique(paired, return_inverse=True)
+    near = KDTree(state[sample]).query(state[asked], _NEIGHBOURS, distance_upper_bound=_NEAR_SIZES)[1]
+    near = np.r_[sample, len(ends)][near]
+    others = (near < len(ends)) & (near != asked[:, None])
+    return (((matched[near] * others).sum(axis=1) + 0.3) / (others.sum(axis=1) + 1))[which]
 
 
 @compiled(fastmath=True)

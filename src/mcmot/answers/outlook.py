@@ -11,6 +11,7 @@ from mcmot.answers.guides import LENGTH, MOST_COST, closest, direction_at, steps
 from mcmot.runtime.kernels import compiled
 
 WAY_POINTS = 4
+NO_LIMIT = 1e6  # the reach of a guide whose filming stopped
 _CELLS = 40
 _NEAREST = 16
 _BATCH = 4096
@@ -19,6 +20,8 @@ _OWN_HEADING_SIZES = 3.0  # over which a vehicle's own heading gives way to the 
 _PRIOR = 1.5  # the weight of leaving anywhere within one step, where a guide on the very spot has 1
 # A vehicle was lost in mid view if the guides that go on outweigh this, and so many times those that leave there.
 _DOUBT, _DOUBT_OF_EXIT = 5.0, 20.0
+_EVEN_WEIGHT = 2.0  # that of last sights being spread evenly over a step
+_QUANTILE = 0.6  # of the exits' distances, that a trail is drawn on to. The median leaves counts a little short.
 _BLUR = 0.4  # how unsure the length of an unseen step is, as a share of it
 
 # The end of a trail, on the ground. `seconds` is the time to the next frame, and 0 where filming stops.
@@ -57,6 +60,8 @@ def _follow(
 ) -> np.ndarray:
     """The ways of some ends, whose outlooks are filled in. Each way is cut into cells, the nearest ones finest."""
     step = np.maximum(ends["speed"] * ends["seconds"], 0.05)[:, None]
+    share = _bunching(near)
+    step, near["reach"] = step * share, np.where(near["reach"] < NO_LIMIT, near["reach"] * share, near["reach"])
     farthest = ((near["seen"] + near["reach"].clip(max=8)) * (near["weight"] > 0)).max(axis=1, keepdims=True)
     grid = np.maximum(1.5 * step, farthest) * np.linspace(0, 1, _CELLS + 1) ** 2
     way, cells = np.zeros((*grid.shape, 2)), np.full(len(ends), _CELLS)
@@ -71,19 +76,32 @@ def _follow(
     soon, late = exits * within_step, exits * (1 - within_step)
     goes_on, leaves = ((share * (exits - prior)).sum(axis=1) for share in (1 - within_step, within_step))
     outlooks["lost"] = goes_on / (goes_on + _DOUBT_OF_EXIT * leaves + _DOUBT)
-    outlooks["step"] = _median(grid, soon, cells)
-    outlooks["length"] = np.where(outlooks["lost"] > 0.5, _median(grid, late, cells), outlooks["step"])
+    outlooks["step"] = _likely_distance(grid, soon, cells)
+    outlooks["length"] = np.where(outlooks["lost"] > 0.5, _likely_distance(grid, late, cells), outlooks["step"])
     wanted = outlooks["length"][:, None] * np.arange(1, WAY_POINTS + 1) / WAY_POINTS
     cell, row = (grid[:, None, 1:-1] < wanted[..., None]).sum(axis=2), np.arange(len(ends))[:, None]
     share = ((wanted - grid[row, cell]) / width[row, cell].clip(1e-9)).clip(0, 1)
     return way[row, cell] + share[..., None] * (way[row, cell + 1] - way[row, cell])
 
 
-def _median(grid: np.ndarray, mass: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """The distance by which half of each row's mass has left. That of the last cell leaves at the frame's edge."""
+def _bunching(near: np.ndarray) -> np.ndarray:
+    """(N, 1) the share of a step that vehicles really drive unseen.
+
+    It is under 1 where last sights lie closer together than chance would put them, as when a wall cuts boxes off.
+    """
+    weight = near["weight"] * (near["reach"] < NO_LIMIT)
+    total = weight.sum(axis=1, keepdims=True)
+    mean, reach = ((weight * near[name]).sum(axis=1, keepdims=True) / total.clip(1e-9) for name in ("seen", "reach"))
+    scatter = (weight * (near["seen"] - mean) ** 2).sum(axis=1, keepdims=True) / (reach**2 / 12).clip(1e-9)
+    return np.sqrt((scatter + _EVEN_WEIGHT) / (np.maximum(total - 1, 0) + _EVEN_WEIGHT)).clip(max=1)
+
+
+def _likely_distance(grid: np.ndarray, mass: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """The distance by which most of each row's mass has left. That of the last cell leaves at the frame's edge."""
     below, row = mass.cumsum(axis=1), np.arange(len(mass))
-    cell = (below >= below[:, -1:] / 2).argmax(axis=1)
-    beyond = (below[row, cell] - below[:, -1] / 2) / mass[row, cell].clip(1e-12) * (cell < cells - 1)
+    wanted = below[:, -1] * _QUANTILE
+    cell = (below >= wanted[:, None]).argmax(axis=1)
+    beyond = (below[row, cell] - wanted) / mass[row, cell].clip(1e-12) * (cell < cells - 1)
     return grid[row, cell + 1] - beyond * (grid[row, cell + 1] - grid[row, cell])
 
 
@@ -112,8 +130,10 @@ def _walk(
     way: np.ndarray,
     cells: np.ndarray,
 ) -> None:
-    """Set `way` to the places at the distances of `grid`, steered by the guides. At a fork, those that turn off lose
-    their say. A way stops at the frame's edge: its `cells` are then fewer, and the rest of its `grid` has no width.
+    """Set `way` to the places at the distances of `grid`, steered by the guides.
+
+    At a fork, those that turn off lose their say. A way stops at the frame's edge: its `cells` are then fewer, and the
+    rest of its `grid` has no width.
     """
     for n in range(len(ends)):
         x, y, dx, dy = ends[n].x, ends[n].y, ends[n].dx, ends[n].dy
