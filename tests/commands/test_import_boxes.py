@@ -68,6 +68,35 @@ def test_the_clock_comes_from_start_or_from_the_tables_dates(tmp_path, columns, 
     assert frames.local_clock("r", frames.time).iso()[-1] == last
 
 
+@pytest.mark.parametrize("column", ["time", "clock"])
+@pytest.mark.parametrize(
+    "spelling", ["22/03/2026 20:14:{}", "3/22/2026 8:14:{} PM", "22.03.2026 20:14:{},0", "2026/03/22 20:14:{}"]
+)
+def test_dates_are_read_as_a_spreadsheet_saves_them(tmp_path, column, spelling):
+    table = TABLE.assign(camera="a", **{column: [spelling.format(second) for second in (10, 20, 30)]})
+    features = mcmot.import_boxes(table, store=tmp_path, frame_size=(99, 50), timezone="Europe/Berlin")
+    frames = features.read("r")[0].frames
+    assert frames.local_clock("r", frames.time).iso()[-1] == "2026-03-22T20:14:30+01:00"
+
+
+@pytest.mark.parametrize(
+    ("last", "cause"),
+    [
+        ("02/03/2026 08:14:30", "more than one way"),
+        ("02/03/2026 08:15", "no seconds"),
+        ("31/13/2026 08:14:30", "no date"),
+        ("soon", "a date and a time"),
+    ],
+)
+def test_unclear_dates_are_refused_as_time_and_left_out_as_clock(tmp_path, caplog, last, cause):
+    dates = ["02/03/2026 08:14:10", "02/03/2026 08:14:20", last]
+    with pytest.raises(mcmot.McmotError, match=cause):
+        mcmot.import_boxes(TABLE.assign(time=dates), store=tmp_path, frame_size=(99, 50))
+    view = mcmot.import_boxes(TABLE.assign(clock=dates), store=tmp_path, frame_size=(99, 50)).read("r")[0]
+    assert np.isnan(view.frames.clock).all()
+    assert cause in caplog.text
+
+
 def test_tracks_have_the_clock_beside_recordings_that_have_none_and_can_be_imported_again(tmp_path):
     car = pd.DataFrame(
         {"camera": "a", "frame": range(1, 6), "x": 5, "y": 5, "w": 30, "h": 20, "embedding": [[1.0, 0]] * 5}
