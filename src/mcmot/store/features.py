@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -97,12 +98,30 @@ class FeatureSet:
         except McmotError:  # `read` says how to mend a damaged shard.
             return True
 
+    def _cameras_without_signs(self) -> list[str]:
+        """Those whose earliest footage was extracted under format version 1, which did not look for dead pictures."""
+        earliest = {
+            source.camera: source.detections[0]
+            for source in reversed(self.sources)
+            if source.detections and source.detections[0] and not source.is_imported
+        }
+        cameras = []
+        for camera, key in earliest.items():
+            with suppress(McmotError):  # `read` says how to mend a damaged shard.
+                cameras += [camera] * (read_detections(self.store, key).pictures is None)
+        return sorted(cameras, key=natural_key)
+
     def check(self, config: Config) -> list[str]:
         """Refuse an empty set, and a config for other cameras or another embedder. Returns what to tell the user."""
         if not self._has_a_frame():
             raise McmotError(f"The feature set `{self.name}` has no readable frame. See `mcmot store info`.")
         check_fit(config, self.cameras, self.embedder, f"the feature set `{self.name}`")
         notes = self.poor_cameras
+        if older := self._cameras_without_signs():
+            notes.append(
+                f"An older mcmot extracted footage of {listed(older)}, so frozen or black pictures there count as "
+                "filmed time. Extract into a new store to have them left out."
+            )
         if config.cameras and (unnamed := [name for name in self.cameras if name not in config.cameras]):
             notes.append(f"The config does not name these cameras, so they get its defaults: {listed(unnamed)}.")
         several = any(len({source.camera for source in own}) > 1 for own in self.by_recording.values())
