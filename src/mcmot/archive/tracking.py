@@ -60,11 +60,13 @@ def track_features(
     tell_replaced(folder, features)
     if plan.reused:
         log.info(f"Reusing the tracks of {len(plan.reused):,} recording(s); {len(plan.to_track):,} to track.")
-    pieces = [replace(features, sources=features.by_recording[name]) for name in plan.to_track]
-    frames = sum(sum(source.shard_frames) for piece in pieces for source in piece.sources)
+    untracked = [replace(features, sources=features.by_recording[name]) for name in plan.to_track]
+    frames = sum(sum(source.shard_frames) for one in untracked for source in one.sources)
     is_large = frames > METHODS[settings.method].frames_worth_ray
-    on_ray = len(pieces) > 1 and (is_large or has_cluster(address))
-    fresh = spread(partial(_track_one, settings), pieces, on_ray=on_ray, address=address, reads=[features.store.folder])
+    on_ray = len(untracked) > 1 and (is_large or has_cluster(address))
+    fresh = spread(
+        partial(_track_one, settings), untracked, on_ray=on_ray, address=address, reads=[features.store.folder]
+    )
     origin = Origin(
         store=str(features.store.folder),
         features=features.name,

@@ -15,13 +15,13 @@ from mcmot.models.gpu import check_gpu, has_nvidia_driver
 _LIBRARIES = ("mcmot", "ray", "torch", "ultralytics", "timm", "openvino", "av", "pyarrow", "numba")
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     topic: str
     text: str
     is_fine: bool
 
 
-def doctor(storage: Sequence[Place] = ()) -> list[Finding]:
+def doctor(storage: Sequence[Place] = ()) -> list[Diagnosis]:
     """What this machine will run on, and whether the given paths or URIs can be reached. It contacts nothing else."""
     checks: list[tuple[str, Callable[[], str]]] = [
         ("python", lambda: f"{platform.python_version()} on {platform.system()} {platform.machine()}"),
@@ -34,9 +34,9 @@ def doctor(storage: Sequence[Place] = ()) -> list[Finding]:
     for topic, check in checks:
         try:
             with explaining_missing_libraries():
-                findings.append(Finding(topic, check(), True))
+                findings.append(Diagnosis(topic, check(), True))
         except (McmotError, ImportError) as error:
-            findings.append(Finding(topic, str(error), False))
+            findings.append(Diagnosis(topic, str(error), False))
     return findings
 
 

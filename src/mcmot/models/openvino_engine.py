@@ -25,7 +25,7 @@ _SHARING = {"ENABLE_CPU_PINNING": False, "ENABLE_HYPER_THREADING": True}
 _FIRST_USE = threading.Lock()
 
 
-class _Network:
+class _CompiledNetwork:
     """A graph that takes bytes in BGR order, compiled for each shape of input on its first use."""
 
     def __init__(self, weights: Weights, lanes: int) -> None:
@@ -66,12 +66,12 @@ class OpenVinoEngine:
 
     def __init__(self, detector: Detector | None, embedder: Weights | None, cores: int) -> None:
         self.lanes = cores
-        self._network_of = lru_cache(LOADED_DETECTORS)(partial(_Network, lanes=cores))
+        self._network_of = lru_cache(LOADED_DETECTORS)(partial(_CompiledNetwork, lanes=cores))
         if detector is not None:
             self._detector, self.detector_network = detector, self._network_of(detector.weights)
         if embedder is not None:
             self._crop_size, self._dimensions = embedder.card["size"], embedder.card["dimensions"]
-            self.embedder_network = _Network(embedder, cores)
+            self.embedder_network = _CompiledNetwork(embedder, cores)
 
     def hold(self, images: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
         return images

@@ -21,7 +21,7 @@ from mcmot.models.precision import embeddings_agree, probe_crops
 _ONE_CALL_AT_A_TIME = threading.Lock()
 
 
-class _Network:
+class _DeviceNetwork:
     """A module that is put on the device at its first use. It runs in fp32 if its `probes` drift in `precision`."""
 
     def __init__(
@@ -72,7 +72,7 @@ class TorchEngine:
         self._precision = torch.float16 if (self._device.type == "cuda" if half is None else half) else torch.float32
         self._most = {"frames": self.batch_frames, "crops": 256}
         self._network_of = lru_cache(LOADED_DETECTORS)(
-            lambda weights: _Network(partial(detector_graph, weights), self._device, self._precision)
+            lambda weights: _DeviceNetwork(partial(detector_graph, weights), self._device, self._precision)
         )
         if detector is not None:
             self._detector, self.detector_network = detector, self._network_of(detector.weights)
@@ -80,7 +80,9 @@ class TorchEngine:
             from mcmot.models.reid import load_reid
 
             self._embedder, probes = embedder, probe_crops(embedder.card["size"])
-            self.embedder_network = _Network(partial(load_reid, embedder.path), self._device, self._precision, probes)
+            self.embedder_network = _DeviceNetwork(
+                partial(load_reid, embedder.path), self._device, self._precision, probes
+            )
 
     def hold(self, images: Sequence[np.ndarray]) -> torch.Tensor:
         """(B, H, W, 3) uint8 on the device, by way of pinned memory."""

@@ -12,7 +12,7 @@ MAX_NEIGHBOURS = 256
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class ChosenPoints:
     """Rows of the evaluated points. 0 keeps the current settings."""
 
     shared: int  # the best for all cameras together
@@ -28,20 +28,20 @@ class Chooser:
         self._shared = np.array([axis.shared for axis in stage.axes])
         self._ordered = sum(len(axis.numbers) > 1 for axis in stage.axes)
 
-    def choose(self, scores: np.ndarray, voters: np.ndarray) -> Choice:
+    def choose(self, scores: np.ndarray, voters: np.ndarray) -> ChosenPoints:
         """From (P, R) scores. `voters` are the rows of the cameras that have enough labels."""
         mean = scores[:, voters].mean(axis=1)
         if len(scores) == 1 or self._shared.all():
-            return Choice(self._pick(mean, mean, np.arange(len(self._places))), {})
+            return ChosenPoints(self._pick(mean, mean, np.arange(len(self._places))), {})
         rows = np.arange(len(self._places))
         if self._shared.any():
             rows = self._best_shared_values(scores[1:, voters])
             if scores[1:][np.ix_(rows, voters)].max(axis=0).mean() < mean[0]:
-                return Choice(0, dict.fromkeys(voters.tolist(), 0))
+                return ChosenPoints(0, dict.fromkeys(voters.tolist(), 0))
         # Once the shared values move, no camera can stay at its current point.
         may_stay = not self._shared.any()
         own = {row: self._pick(scores[:, row], mean, rows, may_stay) for row in voters.tolist()}
-        return Choice(self._pick(mean, mean, rows, may_stay), own)
+        return ChosenPoints(self._pick(mean, mean, rows, may_stay), own)
 
     def _best_shared_values(self, scores: np.ndarray) -> np.ndarray:
         """The points whose shared values let each camera, at its own best, do best on average."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from mcmot.config import CameraSettings, Config
 from mcmot.config.section import Section
-from mcmot.search.choice import Choice
+from mcmot.search.choice import ChosenPoints
 from mcmot.search.journal import Block
 from mcmot.search.stages import Stage
 
@@ -20,7 +20,7 @@ class StageResult:
     stage: Stage
     cameras: Sequence[str | None]  # one a row
     block: Block
-    choice: Choice
+    choice: ChosenPoints
     before: Config
 
     def chosen(self, row: int) -> int:

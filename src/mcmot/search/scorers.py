@@ -29,7 +29,7 @@ class Scorer(Protocol):
 
 # From a camera with every stored box, its labels, the config, settings that span those to come, and a flag for HOTA.
 Prepare = Callable[[View, Boxes, Config, Sequence[CameraSettings], bool], Scorer]
-# From a piece, its cameras with ids of their own, the config, and whether to count HOTA.
+# From a segment, its cameras with ids of their own, the config, and whether to count HOTA.
 PrepareAcross = Callable[[LabelledSegment, Sequence[View], Config, bool], Scorer]
 
 

@@ -1,4 +1,4 @@
-"""Labelled footage, in the pieces that are tuned on or held out."""
+"""Labelled footage, in the segments that are tuned on or held out."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -62,7 +62,7 @@ class LabelledSegment:
 
 @dataclass(eq=False)
 class Split:
-    """A config that is tuned on some pieces and never sees the others."""
+    """A config that is tuned on some segments and never sees the others."""
 
     tune_on: Sequence[LabelledSegment]
     held_out: Sequence[LabelledSegment]
@@ -78,7 +78,7 @@ def whole_segment(views: Sequence[View], labels: Boxes, scopes: Scopes | None = 
 
 
 def held_out_splits(recordings: Sequence[LabelledSegment], folds: int, config: Config) -> tuple[list[Split], str]:
-    """Up to `folds` splits that hold out different pieces, and how they do so in words."""
+    """Up to `folds` splits that hold out different segments, and how they do so in words."""
     segments = (
         recordings if len(recordings) > 1 else [segment for segment in _stretches(recordings[0]) if len(segment.labels)]
     )

@@ -20,7 +20,7 @@ from mcmot.io.locations import Location
 from mcmot.io.revisions import code_revision
 from mcmot.runtime.cluster import ray_session
 from mcmot.scoring import Scores, score
-from mcmot.search.choice import Choice, Chooser
+from mcmot.search.choice import Chooser, ChosenPoints
 from mcmot.search.evaluation import OBJECTIVE, Evaluator, across_cameras, within_cameras
 from mcmot.search.journal import Block, Journal
 from mcmot.search.outcome import StageResult
@@ -132,10 +132,12 @@ class Search(ExitStack):
         for n, split in enumerate(self.splits):
             choice = chooser.choose(block.figures[:, :, OBJECTIVE + n], voters[n])
             own = {row: index for row, index in choice.own.items() if enough[row, n]}
-            outcomes.append(StageResult(stage, evaluator.cameras, block, Choice(choice.shared, own), split.config))
+            outcomes.append(
+                StageResult(stage, evaluator.cameras, block, ChosenPoints(choice.shared, own), split.config)
+            )
         configs = [outcome.after() for outcome in outcomes]
         if must_win and not self._wins(f"settings of `{stage.name}`", configs[1:], stage.across):
-            self.outcomes.append(replace(outcomes[0], choice=Choice(0, {})))
+            self.outcomes.append(replace(outcomes[0], choice=ChosenPoints(0, {})))
             return
         self._adopt(configs)
         self.outcomes.append(outcomes[0])

@@ -27,7 +27,7 @@ class _Span(Section):
     log: bool = False
 
 
-class _Step(Section):
+class _StageDocument(Section):
     name: str | None = Field(None, min_length=1, max_length=60, coerce_numbers_to_str=True)
     per_camera: dict[str, Any] | None = None
     shared: dict[str, Any] | None = None
@@ -35,11 +35,11 @@ class _Step(Section):
     max_points: int | None = Field(None, ge=1, le=MAX_POINTS)
 
 
-class _Document(_Step):
+class _Document(_StageDocument):
     objective: str = "idf1+mota"
     plateau_tolerance: float = Field(0.01, ge=0)
     min_labels: int = Field(100, ge=1)
-    then: list[_Step] | None = Field(None, max_length=MAX_STAGES)
+    then: list[_StageDocument] | None = Field(None, max_length=MAX_STAGES)
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def _space(mapping: dict[str, Any], origin: str) -> Space:
     return Space(origin, tuple(stages), objective, document.plateau_tolerance, document.min_labels)
 
 
-def _stages(step: _Step, origin: str) -> Iterator[Stage]:
+def _stages(step: _StageDocument, origin: str) -> Iterator[Stage]:
     own, shared, across = (
         tuple(_axis(section, name, given, origin) for name, given in (getattr(step, section) or {}).items())
         for section in ("per_camera", "shared", "across")

@@ -45,7 +45,7 @@ class Road:
         return self.median / 2 + (lane + 0.5) * self.lane_width
 
 
-class Gate(NamedTuple):
+class JunctionEntry(NamedTuple):
     """Where a route enters a junction."""
 
     line: float  # distance along the route of the stop line
@@ -62,7 +62,7 @@ class Route:
     """One way through the network."""
 
     path: np.ndarray  # (M, 4) x, y, heading and speed limit at every metre
-    gates: list[Gate]
+    gates: list[JunctionEntry]
     spare_lanes: int  # how many lanes to the left of the path its vehicles may also use
     lane_width: float
 
@@ -140,7 +140,7 @@ class RoadNetwork:
         right = np.interp(np.arange(41), (16, 23), offsets)
         return first.place + self.direction(start, end) * (distance - 1j * right)
 
-    def _gate(self, start: str, via: str, turn: int, enters: float, leaves: float) -> Gate:
+    def _gate(self, start: str, via: str, turn: int, enters: float, leaves: float) -> JunctionEntry:
         node, main = self.nodes[via], self.road(start, via).main
         wait = -1.0
         if not main and not node.cycle:
@@ -148,7 +148,7 @@ class RoadNetwork:
         elif turn > 0:
             wait = enters + 0.3 * (leaves - enters)
         middle = complex(self.bent(np.array(node.place)))
-        return Gate(enters, node.cycle, *self.signal(start, via), wait, middle.real, middle.imag)
+        return JunctionEntry(enters, node.cycle, *self.signal(start, via), wait, middle.real, middle.imag)
 
     def _path(self, points: np.ndarray, limit: np.ndarray) -> np.ndarray:
         """Add headings, and lower the speed limit in and before curves."""

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from mcmot.tables.columns import text_column
 
 
-class Block(NamedTuple):
+class Prism(NamedTuple):
     """A prism with cut corners, in fractions of the vehicle's size. Each pair is (at its floor, at its roof)."""
 
     rear: tuple[float, float]
@@ -35,36 +35,36 @@ class Kind(NamedTuple):
 
     label: str
     size: tuple[float, float, float]  # metres: length, width, height
-    body: Block
-    cabin: Block  # a truck's load, or a motorcycle's rider
+    body: Prism
+    cabin: Prism  # a truck's load, or a motorcycle's rider
 
 
-def _hull(top: float, bottom: float = 0.12) -> Block:
-    return Block((-0.5, -0.49), (0.5, 0.48), (1, 0.98), (bottom, top))
+def _hull(top: float, bottom: float = 0.12) -> Prism:
+    return Prism((-0.5, -0.49), (0.5, 0.48), (1, 0.98), (bottom, top))
 
 
 KINDS = {
-    "saloon": Kind("car", (4.6, 1.8, 1.45), _hull(0.6), Block((-0.36, -0.22), (0.24, 0.08), (0.94, 0.76), (0.6, 1))),
-    "hatch": Kind("car", (3.9, 1.72, 1.5), _hull(0.58), Block((-0.48, -0.38), (0.26, 0.08), (0.94, 0.78), (0.58, 1))),
-    "estate": Kind("car", (4.7, 1.9, 1.72), _hull(0.6), Block((-0.48, -0.43), (0.24, 0.11), (0.94, 0.8), (0.6, 1))),
-    "van": Kind("car", (5.2, 1.95, 2.1), _hull(0.54), Block((-0.49, -0.48), (0.38, 0.26), (0.97, 0.88), (0.54, 1))),
+    "saloon": Kind("car", (4.6, 1.8, 1.45), _hull(0.6), Prism((-0.36, -0.22), (0.24, 0.08), (0.94, 0.76), (0.6, 1))),
+    "hatch": Kind("car", (3.9, 1.72, 1.5), _hull(0.58), Prism((-0.48, -0.38), (0.26, 0.08), (0.94, 0.78), (0.58, 1))),
+    "estate": Kind("car", (4.7, 1.9, 1.72), _hull(0.6), Prism((-0.48, -0.43), (0.24, 0.11), (0.94, 0.8), (0.6, 1))),
+    "van": Kind("car", (5.2, 1.95, 2.1), _hull(0.54), Prism((-0.49, -0.48), (0.38, 0.26), (0.97, 0.88), (0.54, 1))),
     "truck": Kind(
         "truck",
         (7.6, 2.35, 3.2),
-        Block((0.25, 0.25), (0.5, 0.47), (0.94, 0.9), (0.12, 0.78)),
-        Block((-0.5, -0.5), (0.24, 0.24), (1, 1), (0.25, 1)),
+        Prism((0.25, 0.25), (0.5, 0.47), (0.94, 0.9), (0.12, 0.78)),
+        Prism((-0.5, -0.5), (0.24, 0.24), (1, 1), (0.25, 1)),
     ),
     "bus": Kind(
         "bus",
         (11, 2.5, 3.1),
-        Block((-0.5, -0.5), (0.5, 0.5), (1, 1), (0.1, 0.45)),
-        Block((-0.5, -0.495), (0.5, 0.485), (1, 0.95), (0.45, 1)),
+        Prism((-0.5, -0.5), (0.5, 0.5), (1, 1), (0.1, 0.45)),
+        Prism((-0.5, -0.495), (0.5, 0.485), (1, 0.95), (0.45, 1)),
     ),
     "motorcycle": Kind(
         "motorcycle",
         (2, 0.75, 1.65),
-        Block((-0.42, -0.5), (0.42, 0.4), (0.5, 0.65), (0.15, 0.52)),
-        Block((-0.25, -0.14), (0.22, 0.1), (1, 0.65), (0.45, 0.88)),
+        Prism((-0.42, -0.5), (0.42, 0.4), (0.5, 0.65), (0.15, 0.52)),
+        Prism((-0.25, -0.14), (0.22, 0.1), (1, 0.65), (0.45, 0.88)),
     ),
 }
 MOTORCYCLE = list(KINDS).index("motorcycle")

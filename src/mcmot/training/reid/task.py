@@ -1,4 +1,4 @@
-"""The ReID lesson: SwinReID's three losses on any timm backbone."""
+"""The ReID training task: SwinReID's three losses on any timm backbone."""
 
 from dataclasses import dataclass
 
@@ -46,7 +46,7 @@ class ReidExamples:
 
 
 class ReidLearner(torch.nn.Module):
-    """The network, with the classifier and the centers that only training needs. See `Lesson`."""
+    """The network, with the classifier and the centers that only training needs. See `TrainingTask`."""
 
     def __init__(self, network: ReidNetwork, vehicles: int, held_out: Crops, recipe: ReidRecipe) -> None:
         super().__init__()
