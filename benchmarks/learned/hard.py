@@ -180,6 +180,9 @@ only four frames, and even the hovering ones drift by about a car's length betwe
 
 {rate_table()}
 
+The drone clips share one camera name, so their boxes are pooled, and one clip has half of `drone-hovering`'s. Most
+errors at 1 s are in that clip, while the drone climbs and turns: only a shift of the picture is taken out.
+
 ## Sway
 
 The first two rows have boxes alone, with no pixels to tell the shift.

@@ -19,25 +19,34 @@ __all__ = ["track_camera"]
 
 # Windows in progress at once. The kernels release the GIL, and each window costs memory.
 _THREADS = 2
+# Where this share of the boxes were parts of other vehicles, they misled the passes, so the rest are tracked again.
+_DISTURBING_SHARE = 0.05
 # In a shorter clip each vehicle is seen in too few poses to calibrate embeddings on, and they do more harm than good.
 _LEAST_APPEARANCE_SECONDS = 15
 
 
 def track_camera(view: View, settings: CameraSettings, models: Mapping[str, bytes]) -> View:
     """The view with ids from 1, false boxes dropped and gaps filled. `models` may hold trees that `tune` fitted."""
-    tidies = settings.keep_probability > 0
-    filmed = without_dead_frames(without_doubles(view) if tidies else view)
+    if settings.keep_probability == 0:
+        tracked = _track_windows(without_dead_frames(view), settings, models)
+    else:
+        first = _track_windows(without_dead_frames(without_doubles(view)), settings, models)
+        tracked = merge_parts(first)
+        if len(tracked.boxes) < (1 - _DISTURBING_SHARE) * len(first.boxes):
+            wholes = tracked.with_boxes(tracked.boxes.take(~np.asarray(tracked.boxes.filled)))
+            tracked = merge_parts(_track_windows(wholes, settings, models))
+    return view.with_boxes(cut_at_breaks(tracked, settings.max_gap_seconds).boxes)
 
+
+def _track_windows(view: View, settings: CameraSettings, models: Mapping[str, bytes]) -> View:
     def track_window(window: Window) -> WindowResult:
-        scene = Scene.of(window.cut(filmed))
-        if np.ptp(filmed.frames.time) < _LEAST_APPEARANCE_SECONDS:
+        scene = Scene.of(window.cut(view))
+        if np.ptp(view.frames.time) < _LEAST_APPEARANCE_SECONDS:
             scene = replace(scene, appearance=None)
         refinement = Refinement.of(scene, models)
         tracker = Tracker(scene, refinement.base if refinement else shipped(), refinement)
         return WindowResult.of(scene, tracker.track(settings))
 
-    windows = plan_windows(filmed, settings.max_gap_seconds)
+    windows = plan_windows(view, settings.max_gap_seconds)
     with ThreadPoolExecutor(_THREADS) as pool:
-        tracked = stitch(filmed, windows, pool.map(track_window, windows))
-    tracked = cut_at_breaks(merge_parts(tracked) if tidies else tracked, settings.max_gap_seconds)
-    return view.with_boxes(tracked.boxes)
+        return stitch(view, windows, pool.map(track_window, windows))
