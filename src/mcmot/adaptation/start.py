@@ -22,11 +22,16 @@ def starting_weights(teacher: Weights) -> Weights | None:
             return teacher
     except McmotError:  # It is an export, or of another family.
         pass
+    return published_start()
+
+
+def published_start() -> Weights | None:
+    """From the working folder, the cache or its publisher. It loads no torch where it is in the cache or fails."""
     try:
         return resolve_detector(ExtractSettings(detector=PUBLISHED))
     except McmotError:
         log.warning(
-            f"Cannot fetch {PUBLISHED} to adapt, so {teacher.name} is kept, at its best input size. "
-            f"Put {PUBLISHED} into the working folder, or give it as --detector."
+            f"Cannot fetch {PUBLISHED} to adapt, so the detector is kept, at its best input size. "
+            f"Put {PUBLISHED} into the working folder, and give the same command again."
         )
         return None

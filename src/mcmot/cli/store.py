@@ -46,11 +46,13 @@ def info(store: options.Store, as_json: Annotated[bool, typer.Option("--json", h
 
 @command.command()
 def verify(store: options.Store) -> None:
-    """Find missing and damaged shards, so that the next `extract` rebuilds them. Exits with 3 if there are any."""
+    """Find missing and damaged files, so that the next `extract` rebuilds them. Exits with 3 if there are any."""
     found = mcmot.store_verify(store)
     for fault in found.faults:
         print(f"{'damaged, removed' if fault.is_damaged else 'missing'}: {fault.file} (of {fault.footage})")
-    print(f"{found.shards - len(found.faults):,} of {found.shards:,} shard files are sound.")
+    print(
+        f"{found.shards - sum(fault.is_shard for fault in found.faults):,} of {found.shards:,} shard files are sound."
+    )
     if found.faults:
         print("Run the same `mcmot extract` or `mcmot import` again to rebuild the rest.")
         raise typer.Exit(options.INCOMPLETE)

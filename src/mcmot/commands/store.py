@@ -102,7 +102,7 @@ def _camera_info(store: Store, camera: str, check: CameraCheck) -> CameraInfo:
 
 
 def store_verify(store: Place) -> Verification:
-    """Find missing and damaged shards. Damaged ones are removed, so that the next `extract` rebuilds both kinds."""
+    """Find missing and damaged shards, checks and students. Damaged ones are removed, so that `extract` redoes all."""
     shards, faults = find_faults(Store.open(store))
     for fault in faults:
         if fault.is_damaged:

@@ -9,48 +9,47 @@ from typing import Any
 from mcmot.adaptation.adapter import Adapter, Camera, Checked, Hardware
 from mcmot.adaptation.start import starting_weights
 from mcmot.errors import McmotError
+from mcmot.extraction.known_checks import KnownChecks
 from mcmot.extraction.runner import Runner
-from mcmot.extraction.tasks import Job
 from mcmot.extraction.timelines import ClipTimeline, SampledClip
 from mcmot.models.cache import Weights
 from mcmot.models.engine import runs_on_gpu, start_engine
 from mcmot.runtime.progress import progress_bar
-from mcmot.store.checks import CameraCheck, Choice, read_checks, write_check
+from mcmot.store.checks import CameraCheck, Choice, write_check
+from mcmot.store.folder import Store
 
 log = logging.getLogger(__name__)
 
 _MOST_AT_ONCE = 64
 _CHECKS_WORTH_RAY = 8  # for each process that Ray would start
 _PERCENT = 100
+_MENTIONED_SHARE = 0.1
 
 
-def choose_detectors(runner: Runner, request: str, dry_run: bool, clips: Sequence[SampledClip]) -> dict[str, Choice]:
-    """By fingerprint, the detector of each of these clips. What an earlier job chose for a clip holds."""
+def choose_detectors(
+    runner: Runner, request: str, dry_run: bool, known: KnownChecks, clips: Sequence[SampledClip]
+) -> dict[str, Choice]:
+    """By fingerprint, the detector of each of these clips, which no check covers."""
     job = runner.job
     assert job.detector is not None
-    students = {"", *job.store.files("detectors")}
-    checks = [
-        one for one in read_checks(job.store).values() if one.request == request and one.choice.student in students
-    ]
-    cameras = _new_cameras(job, clips, checks)
-    if cameras and dry_run:
+    cameras = _cameras(job.store, clips, known.standing)
+    if dry_run:
         log.info(f"Would check {len(cameras):,} camera(s), and adapt the detector where that is needed.")
-    elif cameras:
-        checks += _Adaptation(runner, Adapter(job.store, job.detector, job.settings, request)).run(cameras, checks)
-    return {fingerprint: check.choice for check in checks for fingerprint in check.fingerprints}
+        return {}
+    adapter = Adapter(job.store, job.detector, job.settings, request, known.next_number)
+    return KnownChecks(_Adaptation(runner, adapter).run(cameras, known.standing)).choices
 
 
-def _new_cameras(job: Job, clips: Sequence[SampledClip], checks: Sequence[CameraCheck]) -> list[Camera]:
+def _cameras(store: Store, clips: Sequence[SampledClip], checks: Sequence[CameraCheck]) -> list[Camera]:
     """A camera is known by its name, in whichever recording."""
-    covered = {fingerprint for check in checks for fingerprint in check.fingerprints}
-    latest, every = {check.camera: check for check in checks}, max(1, round(job.settings.fps))
+    earlier: dict[str, list[CameraCheck]] = {}
+    for check in checks:
+        earlier.setdefault(check.camera, []).append(check)
     new: dict[str, list[SampledClip]] = {}
-    for one in clips:
-        if one.fingerprint not in covered and len(one.frames):
-            covered.add(one.fingerprint)
-            new.setdefault(one.clip.camera, []).append(one._replace(frames=one.frames[::every]))
+    for one in {one.fingerprint: one for one in clips}.values():
+        new.setdefault(one.clip.camera, []).append(one)
     return [
-        Camera(name, tuple(one.fingerprint for one in own), ClipTimeline(job.store, own), latest.get(name))
+        Camera(name, tuple(one.fingerprint for one in own), ClipTimeline(store, own), earlier.get(name, ()))
         for name, own in new.items()
     ]
 
@@ -79,9 +78,9 @@ class _Adaptation:
         self, wanting: list[tuple[Camera, Checked]], earlier: Sequence[CameraCheck]
     ) -> list[CameraCheck]:
         """In waves of doubling size, so that later cameras can share the students of earlier ones."""
-        teachable = [checked.record for camera, checked in wanting if camera.can_teach]
+        teachable = [checked for camera, checked in wanting if camera.can_teach]
         if start := starting_weights(self.adapter.named.weights) if teachable else None:
-            _announce(teachable)
+            _announce(teachable, is_small=start == self.adapter.named.weights)
         wanting = sorted(wanting, key=lambda item: not item[0].can_teach)
         models = [self.adapter.named.weights, *([start] if start else [])]
         done: list[CameraCheck] = []
@@ -89,7 +88,7 @@ class _Adaptation:
         with progress_bar("Adapting", _PERCENT * len(wanting), "%", transient=start is None) as advance:
             while len(done) < len(wanting):
                 wave = wanting[len(done) :][: min(len(done) + 2, _MOST_AT_ONCE) if is_shared_out else 1]
-                taught = [check for check in (*earlier, *done) if check.reason == "taught"]
+                taught = [check for check in (*earlier, *done) if check.reason == "taught" and not check.is_repeat]
                 shares = _Shares(advance)
                 work = partial(_find_student, taught=taught, start=start, advance=None if is_shared_out else shares)
                 for record in self.runner.each(self._step(work, models), wave, on_ray=is_shared_out):
@@ -165,10 +164,14 @@ def _find_student(
         return checked.record.model_copy(update={"reason": "failed"})
 
 
-def _announce(records: Sequence[CameraCheck]) -> None:
-    for record in records[:10]:
-        log.info(f"Camera {record.camera}: the detector finds about {record.found_before:.0%} of the moving traffic.")
+def _announce(wanting: Sequence[Checked], *, is_small: bool) -> None:
+    for record, finding, _ in wanting[:10]:
+        miscalled = finding.named.miscalled if finding else 0
+        also = f", and gives about {miscalled:.0%} of its boxes a wrong class" if miscalled >= _MENTIONED_SHARE else ""
+        log.info(
+            f"Camera {record.camera}: the detector finds about {record.found_before:.0%} of the moving traffic{also}."
+        )
     log.info(
-        f"Adapting it to {len(records):,} camera(s), once, in up to about a minute and a half each on two cores. "
-        "--adapt never skips this."
+        f"Adapting it to {len(wanting):,} camera(s), once, in about {'two' if is_small else 'five'} minutes or less "
+        "each on two cores. --adapt never skips this."
     )

@@ -7,6 +7,7 @@ from functools import partial
 
 from mcmot.config import ExtractSettings
 from mcmot.errors import McmotError
+from mcmot.extraction.known_checks import KnownChecks
 from mcmot.extraction.plan import Plan, make_plan, recipe_of
 from mcmot.extraction.runner import Runner
 from mcmot.extraction.tasks import Job
@@ -68,12 +69,15 @@ def run_job(runner: Runner, features: str | None, boxes: Table | None, dry_run: 
     )
 
 
-def _choose_detectors(runner: Runner, request: str, dry_run: bool, clips: Sequence[SampledClip]) -> dict[str, Choice]:
-    if not request or not clips:
-        return {}
+def _choose_detectors(
+    runner: Runner, request: str, dry_run: bool, known: KnownChecks, clips: Sequence[SampledClip]
+) -> dict[str, Choice]:
+    new = [one for one in clips if len(one.frames) and one.fingerprint not in known.choices]
+    if not request or not new:
+        return known.choices
     from mcmot.extraction.adapting import choose_detectors
 
-    return choose_detectors(runner, request, dry_run, clips)
+    return known.choices | choose_detectors(runner, request, dry_run, known, new)
 
 
 def _suggested_name(job: Job) -> str:

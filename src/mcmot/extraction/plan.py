@@ -10,6 +10,7 @@ import numpy as np
 from mcmot.config.extraction import GIVEN_BOXES
 from mcmot.errors import McmotError
 from mcmot.extraction.given_boxes import deal_boxes
+from mcmot.extraction.known_checks import KnownChecks, known_checks
 from mcmot.extraction.outdated import OutdatedShards, is_current
 from mcmot.extraction.probe import NewIndex, Probe, fingerprint_files, probe_clip, stat
 from mcmot.extraction.tasks import Job, ShardTask
@@ -32,7 +33,7 @@ log = logging.getLogger(__name__)
 # Applies a function to each clip and its fingerprint, in order, wherever that is quickest.
 ProbeMap = Callable[[Callable[[Clip, str], Probe], Sequence[Clip], Sequence[str]], Iterable[Probe]]
 # Gives each clip's detector, by its fingerprint.
-ChoiceMap = Callable[[Sequence[SampledClip]], Mapping[str, Choice]]
+ChoiceMap = Callable[[KnownChecks, Sequence[SampledClip]], Mapping[str, Choice]]
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,9 @@ def make_plan(
     keys = [_clip_key(clip, own) for clip, own in zip(clips, prints, strict=True)]
     have = {kind: set(job.store.files(kind)) for kind in SHARD_KINDS}
     plans = read_manifests(job.store, "plans")
-    published = {} if boxes is not None else _finished(job, manifests, have, clips)
-    finished = {} if boxes is not None else _finished(job, plans, have, clips) | published
+    checks = known_checks(job.store, recipe_of(job).checks, keys)
+    published = {} if boxes is not None else _finished(job, manifests, have, clips, checks)
+    finished = {} if boxes is not None else _finished(job, plans, have, clips, checks) | published
     outdated = OutdatedShards(job.store, manifests, plans, have["detections"])
 
     # Only what is new is indexed. Nothing is saved yet where the table of boxes may still be refused.
@@ -106,14 +108,14 @@ def make_plan(
         given = dict(zip(order, dealt, strict=True))
 
     in_time = sorted(new, key=lambda n: (clips[n].recording, starts[n]))
-    choices = choose([SampledClip(clips[n], keys[n], probes[n].sampled) for n in in_time])
+    choices = choose(checks, [SampledClip(clips[n], keys[n], _a_second_apart(probes[n])) for n in in_time])
 
     sources, tasks, stale = [], [], {}
     for n, clip in enumerate(clips):
         if n in probes:
             choice = choices.get(keys[n], Choice())
             shards = _shards(job, clip, keys[n], prints[n], probes[n], given.get(n), choice, have["parts"], outdated)
-            source = _source(clip, keys[n], probes[n], shards)
+            source = _source(clip, keys[n], probes[n], shards)._replace(choice=choice.key)
             for task in shards:
                 lacks = [kind for kind, key in task.keys.items() if key not in have[kind]]
                 if lacks and task.key not in stale:
@@ -135,6 +137,10 @@ def _clip_key(clip: Clip, prints: Sequence[str]) -> str:
     return digest(prints, clip.image_frames, *([clip.image_times] if clip.image_times else []))
 
 
+def _a_second_apart(probe: Probe) -> np.ndarray:
+    return probe.sampled[:: max(1, round(len(probe.sampled) / max(probe.seconds, 1)))]
+
+
 def _check_rates(clips: Sequence[Clip], found: Sequence[Probe | Source]) -> None:
     for clip, one in zip(clips, found, strict=True):
         if isinstance(one, Probe) and one.lacks_rate:
@@ -148,19 +154,27 @@ def _check_rates(clips: Sequence[Clip], found: Sequence[Probe | Source]) -> None
 
 
 def _finished(
-    job: Job, parts: Sequence[ManifestFile], have: Mapping[ShardKind, set[str]], clips: Sequence[Clip]
+    job: Job,
+    parts: Sequence[ManifestFile],
+    have: Mapping[ShardKind, set[str]],
+    clips: Sequence[Clip],
+    checks: KnownChecks,
 ) -> dict[str, Source]:
-    """By fingerprint, the sources of this recipe whose shards are all there."""
-    identity = recipe_of(job).identity
+    """By fingerprint, the sources of this recipe whose shards are all there, and made as their checks chose."""
+    recipe = recipe_of(job)
     needed = SHARD_KINDS[: 1 if job.embedder is None else 3 if job.settings.parts else 2]
 
     def is_whole(source: Source) -> bool:
         kinds = [kind for kind in SHARD_KINDS if kind in needed or any(getattr(source, kind))]
         return bool(source.detections) and all(have[kind].issuperset(getattr(source, kind)) for kind in kinds)
 
-    own = [part for part in parts if part.recipe.identity == identity]
+    def is_as_chosen(source: Source) -> bool:
+        choice = checks.choices.get(source.fingerprint)
+        return not recipe.checks or (choice is not None and choice.key == source.choice)
+
+    own = [part for part in parts if part.recipe.identity == recipe.identity]
     sources = (source for part in own for source in part.sources if is_current(source, clips[0].source_fps))
-    return {source.fingerprint: source for source in sources if is_whole(source)}
+    return {source.fingerprint: source for source in sources if is_whole(source) and is_as_chosen(source)}
 
 
 def _shards(

@@ -29,6 +29,10 @@ from mcmot.tables.columns import natural_key
 
 log = logging.getLogger(__name__)
 
+_MODES = ("auto", "always", "never")
+# With `adapt`, the settings that shape a feature set's boxes.
+_DETECTION = ("detector", "classes", "detector_size", "min_score", "fps", "image_fps")
+
 
 @dataclass(frozen=True)
 class ExtractionRequest:
@@ -122,11 +126,24 @@ def _job(store: Store, config: Config, device: str, features: str | None, *, det
     # Given boxes leave nothing to adapt, and settings that were tuned hold for the detector as it was then.
     if detector is None or config.fitted != Fitted():
         return _adapting(job, "never")
-    # Footage that is added to a feature set is treated as the rest of it was.
-    known = {one.recipe.identity for one in read_manifests(store, "manifests") if features in (None, one.name)}
-    known |= {one.recipe.identity for one in read_manifests(store, "plans") if features in (None, one.name)}
-    jobs = [_adapting(job, mode) for mode in ("auto", "always", "never")]
-    return next((one for one in jobs if recipe_of(one).identity in known), job)
+    mode = _inherited_mode(job, features)
+    if mode == "never":
+        log.info("The cameras are not checked, like the footage that the store has. --adapt auto checks them.")
+    return _adapting(job, mode) if mode else job
+
+
+def _inherited_mode(job: Job, features: str | None) -> str | None:
+    """That of the feature set which the footage joins, or else of one whose detections it can share."""
+    parts = [*read_manifests(job.store, "manifests"), *read_manifests(job.store, "plans")]
+    recipes = [part.recipe for part in [part for part in parts if part.name == features] or parts]
+    identities, own = {recipe.identity for recipe in recipes}, job.settings.model_dump(mode="json")
+    joined = {mode for mode in _MODES if recipe_of(_adapting(job, mode)).identity in identities}
+    shared = {
+        recipe.settings.get("adapt", "never")
+        for recipe in recipes
+        if recipe.settings and all(recipe.settings.get(name) == own[name] for name in _DETECTION)
+    }
+    return next((mode for mode in _MODES if mode in (joined or shared)), None)
 
 
 def _adapting(job: Job, mode: str) -> Job:

@@ -19,7 +19,7 @@ from mcmot.store.indexes import read_index
 class SampledClip(NamedTuple):
     clip: Clip
     fingerprint: str
-    frames: np.ndarray  # the numbers of those that are looked at
+    frames: np.ndarray  # the numbers of those that may be looked at, a second or more apart
 
 
 @dataclass(frozen=True)

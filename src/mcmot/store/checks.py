@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -13,6 +14,7 @@ from mcmot.store.manifest import Recipe, Source
 
 # A camera that finds less of its moving traffic than this is named as poor.
 TRUSTED_SHARE = 0.75
+DISTRUST = "Do not trust its counts."
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Box = tuple[float, float, float, float]  # x, y, w and h, in fractions of the frame
@@ -25,7 +27,7 @@ _REASONS: dict[Reason, str] = {
     "too weak": "The detector sees too little here to teach another.",
     "no start": "It was not adapted, since no small detector could be fetched to start from.",
     "no gain": "An adapted detector did no better.",
-    "failed": "Checking or adapting it failed.",
+    "failed": "Checking or adapting it failed; the next `extract` tries again.",
     "taught": "",
     "shared": "",
 }
@@ -43,6 +45,11 @@ class Choice(_Record):
     car_classes: tuple[int, ...] = ()
     score_shift: float = 0.0
 
+    @property
+    def key(self) -> str:
+        """What a manifest records; "" for the user's detector as it is."""
+        return "" if self == Choice() else digest(self.model_dump())
+
 
 class Example(_Record):
     """One frame of the sample, to show. Its pixels stay in the footage."""
@@ -59,13 +66,15 @@ class CameraCheck(_Record):
     request: str  # a digest of the user's detector and settings
     camera: str
     fingerprints: tuple[str, ...]  # the sources that it holds for
-    number: int  # among the camera's checks under this request, from 0
+    number: int  # a later job's checks have a higher one
     reason: Reason
     choice: Choice = Choice()
     found_before: Share | None = None  # of the moving traffic; None where too little moves to tell
     found_after: Share | None = None
     vehicle_side: Annotated[float, Field(gt=0)] = 1.0  # the usual one, in parts of the frame's long side
     example: Example | None = None
+    is_repeat: bool = False  # whether it only found that an earlier choice holds
+    student_digest: str = ""  # of the file, where this check wrote it
 
     @property
     def is_poor(self) -> bool:
@@ -81,7 +90,7 @@ class CameraCheck(_Record):
         if self.choice != Choice() and self.found_before is not None:
             how = "adapting" if self.choice.student else "adjusting"
             words += f" ({self.found_before:.0%} before {how} the detector)"
-        warning = "Do not trust its counts." if self.is_poor else ""
+        warning = DISTRUST if self.is_poor else ""
         cause = _REASONS[self.reason] if self.is_poor or self.reason in ("no start", "failed") else ""
         return " ".join(filter(None, [f"{words}.", cause, warning]))
 
@@ -91,17 +100,17 @@ def write_check(store: Store, check: CameraCheck) -> None:
     store.file("checks", digest(check.request, check.fingerprints)).write_bytes(check.model_dump_json().encode())
 
 
+def read_check(store: Store, key: str) -> CameraCheck:
+    file = store.file("checks", key)
+    try:
+        return CameraCheck.model_validate_json(file.read_bytes())
+    except ValidationError as error:
+        raise DamagedError(f"{file} is damaged. Remove it, and `mcmot extract` checks its camera again.") from error
+
+
 def read_checks(store: Store) -> dict[str, CameraCheck]:
-    """All of a store's checks by key, each camera's oldest first."""
-
-    def read(key: str) -> CameraCheck:
-        file = store.file("checks", key)
-        try:
-            return CameraCheck.model_validate_json(file.read_bytes())
-        except ValidationError as error:
-            raise DamagedError(f"{file} is damaged. Remove it, and `mcmot extract` checks its camera again.") from error
-
-    keys = sorted(store.files("checks"))
+    """All of a store's checks by key, oldest first."""
+    read, keys = partial(read_check, store), sorted(store.files("checks"))
     with ThreadPoolExecutor(8) as pool:
         return dict(sorted(zip(keys, pool.map(read, keys), strict=True), key=lambda pair: pair[1].number))
 

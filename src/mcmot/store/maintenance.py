@@ -1,13 +1,14 @@
-"""Checking a store's shards, and finding the files that nothing uses."""
+"""Verifying a store's files, and finding the files that nothing uses."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, get_args
 
 from mcmot.errors import DamagedError
+from mcmot.io.digests import digest
 from mcmot.io.locations import Location, age_seconds
 from mcmot.runtime.progress import progress_bar
-from mcmot.store.checks import read_checks
+from mcmot.store.checks import read_check, read_checks
 from mcmot.store.features import list_features
 from mcmot.store.folder import SHARD_KINDS, Kind, ShardKind, Store
 from mcmot.store.manifest import read_manifests
@@ -20,15 +21,19 @@ _FILES_A_LOOK = 200
 
 
 class Fault(NamedTuple):
-    """A shard that a feature set needs and cannot read."""
+    """A shard, a check or a student that a feature set needs and cannot read."""
 
     file: Location
     is_damaged: bool  # else it is missing
     footage: str
 
+    @property
+    def is_shard(self) -> bool:
+        return self.file.parent.name in SHARD_KINDS
+
 
 def find_faults(store: Store) -> tuple[int, list[Fault]]:
-    """Read every shard in use, with its checksums. Returns how many there are, and those at fault."""
+    """Read every shard in use, with its checksums. Returns how many there are, and the files at fault."""
     uses: dict[str, tuple[str, set[tuple[ShardKind, str]]]] = {}
     for source in (source for features in list_features(store) for source in features.sources):
         for number, key in enumerate(source.detections):
@@ -60,7 +65,35 @@ def find_faults(store: Store) -> tuple[int, list[Fault]]:
         for found in pool.map(check, uses):
             faults += found
             advance(1)
-    return sum(1 + len(vectors) for _, vectors in uses.values()), faults
+    return sum(1 + len(vectors) for _, vectors in uses.values()), faults + _adaptation_faults(store)
+
+
+def _adaptation_faults(store: Store) -> list[Fault]:
+    """Checks that cannot be read, footage that has lost its check, and students that are gone or have changed."""
+    sets, faults = list_features(store), []  # First, since a job writes its manifest after its checks.
+    checks = []
+    for key in store.files("checks"):
+        try:
+            checks.append(read_check(store, key))
+        except DamagedError:
+            faults.append(Fault(store.file("checks", key), True, "a camera's check"))
+    checks.sort(key=lambda check: check.number)
+    of_source = {(check.request, fingerprint): check for check in checks for fingerprint in check.fingerprints}
+    unchecked, students = {}, {}
+    for features in (features for features in sets if features.recipe.checks):
+        for source in (source for source in features.sources if source.path and source.detections):
+            if (check := of_source.get((features.recipe.checks, source.fingerprint))) is None:
+                unchecked[source.camera] = source.title
+            elif check.choice.student:
+                students[check.choice.student] = source.title
+    if not faults:  # Else these are most likely the damaged ones.
+        faults += [Fault(store.folder / "checks", False, footage) for footage in unchecked.values()]
+    digests = {check.choice.student: check.student_digest for check in checks if check.student_digest}
+    for key, footage in students.items():
+        file = store.file("detectors", key)
+        if not file.exists() or (key in digests and digest(file.read_bytes()) != digests[key]):
+            faults.append(Fault(file, file.exists(), footage))
+    return faults
 
 
 def find_unused(store: Store, dropped: Sequence[str], patience_seconds: float) -> dict[Location, int]:

@@ -53,6 +53,7 @@ class Source(NamedTuple):
     image_times: Sequence[float] = ()  # seconds from `start` for each of `images`, where they have times of their own
     raw_fps: float = 0.0  # the user's rate for a video with no timestamps; -1 if it runs at the rate it declares
     version: int = FORMAT_VERSION  # of the store when this file was last planned
+    choice: str = ""  # a digest of how its detector was adapted; see `mcmot.store.checks`
 
     @property
     def title(self) -> str:
@@ -161,11 +162,11 @@ def _read_manifest(store: Store, kind: Literal["manifests", "plans"], key: str) 
 
 def _upgraded(table: pa.Table) -> pa.Table:
     """Version 1 kept no time zone. It held a date with an offset as UTC, and one without as if it were UTC."""
-    if "version" in table.column_names:
-        return table
-    table = table.append_column("timezone", pc.if_else(table["dated"], "UTC", ""))
-    for name, value in (("image_times", []), ("raw_fps", 0.0), ("version", 1)):
-        table = table.append_column(name, pa.array([value] * len(table), _SCHEMA.field(name).type))
+    if "timezone" not in table.column_names:
+        table = table.append_column("timezone", pc.if_else(table["dated"], "UTC", ""))
+    for name, value in (("image_times", []), ("raw_fps", 0.0), ("version", 1), ("choice", "")):
+        if name not in table.column_names:
+            table = table.append_column(name, pa.array([value] * len(table), _SCHEMA.field(name).type))
     return table
 
 
