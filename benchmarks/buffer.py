@@ -94,7 +94,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, ray_session(cpus=1):
         scratch = Path(folder)
         mcmot.extract(
-            data / "road/road.mp4", store=scratch / "road", detector=data / "models/yolo11n-coco.pt", parts=True
+            data / "road/road.mp4",
+            store=scratch / "road",
+            detector=data / "models/yolo11n-coco.pt",
+            adapt="never",
+            parts=True,
         )
         road = halves(scratch / "road", read_labels(data / "road/labels.csv"))
         labels = write_demo_footage(scratch / "demo").labels

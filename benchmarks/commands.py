@@ -95,7 +95,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         bench = Bench(folder)
-        bench.time("small", "extract", road, "--store", folder / "road", *models)
+        bench.time("small", "extract", road, "--store", folder / "road", *models, "--adapt", "never")
         bench.time("small", "run", road, "--out", folder / "run", *models)
         bench.time("small", "render", folder / "run", "--out", folder / "run.mp4")
         bench.time("small", "find", folder / "run", "--id", 10, "--out", folder / "found.jpg")
@@ -109,7 +109,7 @@ def main() -> None:
         if days < RECORDINGS:
             return
         write_hour(road, folder / "hour.mp4")
-        bench.time("large", "extract", folder / "hour.mp4", "--store", folder / "hour", *models)
+        bench.time("large", "extract", folder / "hour.mp4", "--store", folder / "hour", *models, "--adapt", "never")
     quarters = ", ".join(f"{max(part):,.0f}" for part in np.array_split(bench.actor_megabytes, 4))
     rows = [f"| `{name}` | {cell['small']} | {cell.get('large', ' | ')} |" for name, cell in bench.cells.items()]
     header = ["| seconds | small: command | function | large: command | function |", "|---" * 5 + "|"]
@@ -120,6 +120,7 @@ One run each, in a new process, with models and kernels cached. "function" is th
   The actor's peak resident memory in each quarter of that run was {quarters} MB.
 - Tables: small is the AI CUP validation pair's 7,231 labelled boxes; large is {days * CAMERAS * CAMERA_BOXES:,}
   simulated boxes in {days} recordings of {CAMERAS} cameras, as one CSV file. Neither has embeddings.
+- `extract` has `--adapt never`; `run` and `demo` check their cameras, which [adapting](adaptation.md) times alone.
 - `tune` is timed in [tuning](tuning.md), and `train` in [training](training.md).
 """
     write_results("commands", "\n".join(["# Every command's time\n", *header, *rows, method]))

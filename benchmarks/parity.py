@@ -45,7 +45,7 @@ def road_idf1(store: Path) -> float:
 
 def compare(case: Case, detector: Path, folder: Path) -> str:
     """One row of the table. `case` is the reference's, and `detector` mcmot's."""
-    mcmot.extract(case.footage, store=folder / "fast", detector=detector, embedder=case.embedder)
+    mcmot.extract(case.footage, store=folder / "fast", detector=detector, embedder=case.embedder, adapt="never")
     features = open_features(folder / "fast")
     view: View = features.read(features.recordings[0])[0]
     loop, embed, size = plain_loop(case, "cpu"), torch_embed(case, "cpu", torch.float32), crop_size(case)

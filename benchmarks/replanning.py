@@ -51,13 +51,13 @@ def write_footage(folder: Path) -> Path:
 
 def leave_a_killed_job(manifest: Path, store: Store) -> None:
     """The store of a job that was killed after its last shard. Planning opens no shard, so those files are empty."""
-    settings = ExtractSettings(detector="demo", embedder="demo")
+    settings = ExtractSettings(detector="demo", embedder="demo", adapt="never")
     job = Job(store, settings, Detector.of(resolve_detector(settings), settings), resolve_embedder(settings), "cpu")
 
     def all_alike(probe: Callable[[Clip, str], Probe], clips: Sequence[Clip], keys: Sequence[str]) -> list[Probe]:
         return [probe(clips[0], keys[0])] * len(clips)
 
-    plan = make_plan(job, find_clips(Location.of(manifest)), [], None, all_alike, lambda clips: {}, False)
+    plan = make_plan(job, find_clips(Location.of(manifest)), [], None, all_alike, lambda *_: {}, False)
     add_fingerprints(store, plan.fingerprints)
     for kind in ("detections", "embeddings"):
         Path(store.folder.path, kind).mkdir()
@@ -82,7 +82,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         manifest, store = write_footage(Path(folder)), Store.at(Path(folder) / "store")
         leave_a_killed_job(manifest, store)
-        command = ("extract", manifest, "--store", store.folder, *MODELS)
+        command = ("extract", manifest, "--store", store.folder, *MODELS, "--adapt", "never")
         after_kill, after_end = timed(*command), timed(*command)
         shards = mcmot.store_info(store.folder).feature_sets[0].shards
     write_results(

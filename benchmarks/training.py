@@ -73,7 +73,7 @@ def reid(name: str) -> Row:
 
 
 def road_scores(method: Any, min_score: float | None, **extract: Any) -> dict[str, float]:
-    done = mcmot.extract(data("road/road.mp4"), store=FOLDER / "road-store", device="cpu", **extract)
+    done = mcmot.extract(data("road/road.mp4"), store=FOLDER / "road-store", device="cpu", adapt="never", **extract)
     config = Config(method=method, defaults=CameraSettings(min_score=min_score, zones=(ROAD_ZONE,)))
     tracks = mcmot.track(done.store, features=done.features, config=config, out=FOLDER / "road-tracks")
     return mcmot.evaluate(tracks, labels=data("road/labels.csv")).camera_mean

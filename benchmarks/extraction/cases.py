@@ -29,7 +29,7 @@ class Case:
 
     @property
     def settings(self) -> ExtractSettings:
-        return ExtractSettings(detector=str(self.detector), embedder=self.embedder)
+        return ExtractSettings(detector=str(self.detector), embedder=self.embedder, adapt="never")
 
 
 def all_cases() -> dict[str, Case]:

@@ -47,7 +47,7 @@ class Steady:
     def __call__(self) -> None:
         with tempfile.TemporaryDirectory() as folder:
             job = replace(self.job, store=Store.at(folder))
-            plan = make_plan(job, find_clips(Location.of(self._case.footage)), [], None, map, lambda clips: {}, False)
+            plan = make_plan(job, find_clips(Location.of(self._case.footage)), [], None, map, lambda *_: {}, False)
             worker = ShardWorker(job, CORES, self.engine)
             for task in plan.tasks:
                 assert not worker(task).failure
@@ -105,6 +105,6 @@ def _cuda_limit(steady: Steady, canvas: tuple[int, int], side: int) -> Callable[
 
 def whole_command(case: Case, device: str) -> None:
     with tempfile.TemporaryDirectory() as store:
-        models = ["--detector", case.detector, "--embedder", case.embedder, "--device", device]
+        models = ["--detector", case.detector, "--embedder", case.embedder, "--adapt", "never", "--device", device]
         arguments = [sys.executable, "-m", "mcmot", "extract", case.footage, "--store", store, *models]
         subprocess.run(list(map(str, arguments)), check=True, capture_output=True)
