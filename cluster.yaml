@@ -54,6 +54,7 @@ available_node_types:
     min_workers: 0
     max_workers: 8
     resources: {CPU: 8, GPU: 1}
+    labels: {mcmot-gpu: "yes"}  # keeps CPU work from starting one
     node_config:
       InstanceType: g6.2xlarge
       InstanceMarketOptions: {MarketType: spot}

@@ -69,6 +69,7 @@ spec:
         replicas: 0
         minReplicas: 0
         maxReplicas: 8
+        labels: {mcmot-gpu: "yes"}  # keeps CPU work from starting one; needs KubeRay 1.5
         rayStartParams: {}
         template:
           spec:

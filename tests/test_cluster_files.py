@@ -10,7 +10,7 @@ from packaging.requirements import Requirement
 from ray.autoscaler._private.kuberay.autoscaling_config import _derive_autoscaling_config_from_ray_cr
 
 from mcmot.extraction.placement import place
-from mcmot.runtime.nodes import largest_cluster
+from mcmot.runtime.nodes import GPU_LABEL, largest_cluster
 
 ROOT = Path(__file__).parents[1]
 CLUSTER = yaml.safe_load((ROOT / "cluster.yaml").read_text())
@@ -33,6 +33,7 @@ def test_a_cpu_head_starts_spot_workers_only_when_needed():
     head, *workers = CLUSTER["available_node_types"].values()
     assert "GPU" not in head["resources"] and "InstanceMarketOptions" not in head["node_config"]
     assert ["GPU" in worker["resources"] for worker in workers] == [False, True]
+    assert workers[1]["labels"] == {GPU_LABEL: "yes"}
     assert sum(worker["max_workers"] for worker in workers) == CLUSTER["max_workers"]
     for worker in workers:
         assert worker["node_config"]["InstanceMarketOptions"] == {"MarketType": "spot"} and worker["min_workers"] == 0
@@ -46,6 +47,7 @@ def test_the_kuberay_job_scales_from_zero_and_tells_mcmot_what_rays_autoscaler_s
     told = largest_cluster(yaml.safe_load(variables["MCMOT_AUTOSCALER"]), "")
     assert told == [{key: node[key] for key in node.keys() - {"memory"}} for node in largest_cluster(derived, "")]
     assert place(told[:1], told, True, None, 100_000) == place(told[:1], told, True, 16, 100) == (16, 3, 0.5)
+    assert derived["available_node_types"]["gpu"]["labels"][GPU_LABEL] == "yes"
     assert spec["rayVersion"] == pinned("ray")
 
 

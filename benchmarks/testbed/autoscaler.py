@@ -56,7 +56,7 @@ class Autoscaled(Nodes):
         kinds = {
             name: {
                 "resources": ours[name]["resources"] | {"object_store_memory": _STORE_BYTES},
-                "labels": {"kind": name},
+                "labels": {"kind": name, **ours[name].get("labels", {})},
                 "node_config": {},
                 "min_workers": 0,
                 "max_workers": most,

@@ -26,7 +26,7 @@ def autoscaling(one_node):
 
 def test_the_job_waits_for_a_gpu_worker_and_places_the_actors_asked_for(autoscaling, folder, clean):
     store = f"{BUCKET}/gpus"
-    job = autoscaling.mcmot("extract", MANIFEST, "--store", store, *MODELS, "--actors", 3)
+    job = autoscaling.mcmot("extract", MANIFEST, "--store", store, *MODELS, "--actors", 3, "--adapt", "never")
     job.wait_for(lambda: "Waiting up to 900 s for a GPU worker" in job.output)
     autoscaling.start_worker(cpus=2, gpus=2, own_models=True)
     job.wait_for(lambda: len(autoscaling.actors(WORKER)) == 3)

@@ -16,6 +16,7 @@ from mcmot.cli import main
 from mcmot.commands.tune import _labelled_recordings
 from mcmot.config import CameraSettings, Config
 from mcmot.config.editing import set_camera_settings
+from mcmot.config.keys import settings_key
 from mcmot.io.locations import Location
 from mcmot.runtime.cluster import ray_session
 from mcmot.scoring import score
@@ -27,7 +28,7 @@ from mcmot.search.scorers import Relinking, Retracking
 from mcmot.search.segments import held_out_splits
 from mcmot.search.session import Resources, Search
 from mcmot.search.space import default_space
-from mcmot.search.summary import read_summary, settings_key
+from mcmot.search.summary import read_summary
 from mcmot.store import open_features
 from mcmot.tables.boxes import unit_length
 from mcmot.tracking.pipeline import track_recording

@@ -94,7 +94,7 @@ def _one_pool(
         compute=ActorPoolStrategy(size=placement.actors, max_tasks_in_flight_per_actor=1),
         num_cpus=placement.cpus,
         num_gpus=placement.gpus,
-        **away_from(avoided),
+        **away_from(avoided, on_gpu=bool(placement.gpus)),
     )
     name, vacancy = f"mcmot-extract-{uuid.uuid4().hex[:8]}", Vacancy("GPU" if placement.gpus else "CPU", wait_seconds)
     results.set_name(name)

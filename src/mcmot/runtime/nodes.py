@@ -19,7 +19,9 @@ log = logging.getLogger(__name__)
 Nodes = Sequence[Mapping[str, float]]  # each node's resources
 
 DEFAULT_WAIT_SECONDS = 900
+GPU_LABEL = "mcmot-gpu"  # "yes" on the GPU node types of cluster.yaml and jobs/rayjob.yaml
 
+_RELEASE_SECONDS = 30
 _LAUNCHER_FILE = "~/ray_bootstrap_config.yaml"
 _AUTOSCALER_VARIABLE = "MCMOT_AUTOSCALER"
 
@@ -38,9 +40,12 @@ def on_this_node() -> Any:
     return NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
 
 
-def away_from(node_ids: Collection[str]) -> dict[str, Any]:
-    """The options that keep a task or an actor off these nodes."""
-    return {"label_selector": {"ray.io/node-id": f"!in({','.join(sorted(node_ids))})"}} if node_ids else {}
+def away_from(node_ids: Collection[str], *, on_gpu: bool) -> dict[str, Any]:
+    """The options that keep a task or an actor off these nodes, and CPU work from starting a GPU node."""
+    selector = {"ray.io/node-id": f"!in({','.join(sorted(node_ids))})"} if node_ids else {}
+    if not on_gpu and _has_cpu_nodes():
+        selector[GPU_LABEL] = "!yes"
+    return {"label_selector": selector} if selector else {}
 
 
 def autoscaler_nodes() -> Nodes:
@@ -74,10 +79,22 @@ def without_gpus(nodes: Nodes) -> Nodes:
     return [node for node in nodes if not node.get("GPU")]
 
 
+def _has_cpu_nodes() -> bool:
+    return any(node.get("CPU") for node in without_gpus(autoscaler_nodes()))
+
+
 def gpu_nodes_to_spare() -> list[str]:
     """The GPU nodes that CPU work should leave alone, so that an autoscaler can let them go."""
-    has_other_cpus = any(node.get("CPU") for node in without_gpus(autoscaler_nodes()))
-    return [node["NodeID"] for node in live_nodes() if has_other_cpus and node["Resources"].get("GPU")]
+    return [node["NodeID"] for node in live_nodes() if node["Resources"].get("GPU")] if _has_cpu_nodes() else []
+
+
+def await_free_gpu() -> None:
+    """A task's process holds its GPU for a moment after its end. A task that waited meanwhile would start a node."""
+    import ray
+
+    deadline = time.monotonic() + _RELEASE_SECONDS
+    while ray.available_resources().get("GPU", 0) < 1 and time.monotonic() < deadline:
+        time.sleep(0.2)
 
 
 def can_have(resource: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from operator import length_hint
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from mcmot.io.locations import Location
 from mcmot.runtime.calls import Calls
@@ -12,6 +12,7 @@ from mcmot.runtime.nodes import (
     Nodes,
     Vacancy,
     autoscaler_nodes,
+    await_free_gpu,
     away_from,
     can_have,
     check_shared,
@@ -54,13 +55,17 @@ def spread(
         gpu, possible, count = gpu and can_have("GPU"), autoscaler_nodes(), length_hint(items)
         # Asking for more cores than any node has would wait for ever.
         cores = min(cores, max(map(int, _cores_a_call([*_live_resources(), *possible], gpu)), default=0))
-        where = {"num_gpus": 1} if gpu else {"scheduling_strategy": "SPREAD", **away_from(gpu_nodes_to_spare())}
+        where: dict[str, Any] = {"num_gpus": 1}
+        if not gpu:
+            where = {"scheduling_strategy": "SPREAD", **away_from(gpu_nodes_to_spare(), on_gpu=False)}
         vacancy = Vacancy("GPU" if gpu else "CPU", wait_seconds) if gpu or cores else None
         with closing(Calls(work, {"num_cpus": cores, **where}, vacancy, is_device_fault if gpu else None)) as calls:
             for item in items:
                 calls.add(item)
                 while len(calls) >= most_flying(_live_resources(), possible, cores, gpu, count):
                     yield calls.next_result()
+                    if gpu and possible and count < _CALLS_A_NEW_GPU * (len(calls) + 2):
+                        await_free_gpu()
             while calls:
                 yield calls.next_result()
 
