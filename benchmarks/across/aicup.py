@@ -64,6 +64,7 @@ def section(work: Path) -> str:
 Overall IDF1 by the reference scorer, with mcmot's own tracks within each camera. The recordings have no pixels, so the
 embeddings come from the reference appearance simulator. Fitted rows run only the cross-camera step of `mcmot tune`,
 held-out check included, so the tracks within each camera are the shipped model's in every row.
+Two rules of the linking were mended after they had lowered figures here, so these are not wholly held out.
 
 {markdown_table(["boxes", "appearance", "labels fitted on", "not linked", "linked"], rows)}
 

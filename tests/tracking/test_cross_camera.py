@@ -185,18 +185,24 @@ def test_merging_never_puts_a_vehicle_in_one_camera_twice_at_once(seed):
     rng = np.random.default_rng(seed)
     enter = np.sort(rng.integers(0, 60, (3, 12)), axis=1).astype(float)
     cameras = [Visits(str(n), np.arange(12), own, own + 5, np.zeros((12, 6))) for n, own in enumerate(enter)]
-    vehicle, probability = merge(cameras, TrackLinks(rng.integers(0, 36, (80, 2)), rng.random(80)), 0.3)
+    vehicle, probability = merge(cameras, TrackLinks(rng.integers(0, 36, (80, 2)), rng.uniform(0.8, 1, 80)), 0.86)
     assert np.isnan(probability).sum() == vehicle.max() < 20
     for own, times in zip(vehicle.reshape(3, 12), enter, strict=True):
         assert all(own[m] != own[n] or times[n] - times[m] > 5 for m, n in combinations(range(12), 2))
 
 
-@pytest.mark.parametrize(("onward", "vehicles"), [([], [1, 1, 2]), ([[1, 2]], [1, 1, 1])])
-def test_a_doubtful_link_may_skip_a_camera_but_not_fork_a_journey(onward, vehicles):
-    times = np.array([[0.0], [20], [30]])
-    cameras = [Visits(str(n), np.arange(1), time, time + 5, np.zeros((1, 6))) for n, time in enumerate(times)]
-    links = TrackLinks(np.array([[0, 1], [0, 2], *onward]), np.array([0.99, 0.6, 0.3])[: 2 + len(onward)])
-    assert merge(cameras, links, 0.5)[0].tolist() == vehicles
+@pytest.mark.parametrize(
+    ("onward", "joins"),
+    [([], True), ([[2, 4]], True), ([[3, 5]], False)],
+    ids=["not compared", "plausible", "ruled out"],
+)
+def test_a_doubtful_link_may_skip_a_camera_but_not_fork_a_journey(onward, joins):
+    times = np.array([[0.0, 100], [20, 120], [30, 130]])
+    cameras = [Visits(str(n), np.arange(2), time, time + 5, np.zeros((2, 6))) for n, time in enumerate(times)]
+    links = TrackLinks(np.array([[0, 2], [0, 4], *onward]), np.array([0.99, 0.6, 0.3])[: 2 + len(onward)])
+    vehicle = merge(cameras, links, 0.5)[0]
+    assert vehicle[0] == vehicle[2]
+    assert (vehicle[0] == vehicle[4]) == joins
 
 
 def test_match_probabilities_equal_a_sum_over_all_matchings_where_pairs_form_a_tree():

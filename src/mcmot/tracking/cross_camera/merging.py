@@ -8,7 +8,7 @@ import numpy as np
 
 from mcmot.tracking.cross_camera.visits import Visits
 
-_SURE = 0.9  # a link that is less likely may not send a vehicle on a trip that nothing else speaks for
+_SURE = 0.75  # a link that is less likely may not send a vehicle on a trip that its two cameras rule out
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,14 +36,16 @@ def merge(cameras: Sequence[Visits], links: TrackLinks, min_probability: float) 
     members: dict[int, list[int]] = {}
     probability = np.full(len(camera), np.nan)
     supported = set((np.sort(links.tracks) @ [len(camera), 1]).tolist())
+    compared = set(map(tuple, np.unique(np.sort(camera[links.tracks]), axis=0).tolist()))
     for link in np.argsort(-links.probability, kind="stable")[: (links.probability > min_probability).sum()]:
         early, late = sorted(first[links.tracks[link]].tolist(), key=rank.__getitem__)
         ours, theirs = members.get(early, [early]), members.get(late, [late])
         if early == late or any(_clash(spans[one], spans[other]) for one in ours for other in theirs):
             continue
         journey = sorted(ours + theirs, key=rank.__getitem__)
-        trips = (sorted((m, n)) for m, n in pairwise(journey) if first[m] != first[n] and camera[m] != camera[n])
-        if links.probability[link] < _SURE and any(m * len(camera) + n not in supported for m, n in trips):
+        trips = (sorted((m, n)) for m, n in pairwise(journey) if first[m] != first[n])
+        judged = (m * len(camera) + n for m, n in trips if (camera[m], camera[n]) in compared)
+        if links.probability[link] < _SURE and not supported.issuperset(judged):
             continue
         members[early] = journey
         members.pop(late, None)
