@@ -26,7 +26,7 @@ _LEAST_FRAMES = 40  # to learn from
 _UNSETTLED: tuple[Reason, ...] = ("no traffic", "too short", "no start", "failed")
 
 
-class Camera(NamedTuple):
+class CameraFootage(NamedTuple):
     """The footage of one camera that no check covers yet."""
 
     name: str
@@ -73,7 +73,7 @@ class Adapter:
     request: str
     number: int = 0  # of this job's checks
 
-    def check(self, camera: Camera, hardware: Hardware) -> Checked:
+    def check(self, camera: CameraFootage, hardware: Hardware) -> Checked:
         if not (frames := sample_to_check(camera.timeline)):
             return Checked(self.unjudged(camera, "no traffic" if camera.is_readable else "failed"))
         bench, named = Bench.first(hardware.engine, frames, self.named)
@@ -102,7 +102,7 @@ class Adapter:
 
     def find_student(
         self,
-        camera: Camera,
+        camera: CameraFootage,
         checked: Checked,
         taught: Sequence[CameraCheck],
         start: Weights | None,
@@ -133,7 +133,7 @@ class Adapter:
         record = self._record(camera, bench.frames, finding.named, trial, choice, "taught")
         return record.model_copy(update={"student_digest": digest(content)})
 
-    def unjudged(self, camera: Camera, reason: Reason) -> CameraCheck:
+    def unjudged(self, camera: CameraFootage, reason: Reason) -> CameraCheck:
         """The camera keeps the detector that it had."""
         return CameraCheck(
             request=self.request,
@@ -166,7 +166,7 @@ class Adapter:
 
     def _record(
         self,
-        camera: Camera,
+        camera: CameraFootage,
         frames: Sequence[SampledFrame],
         before: Trial,
         after: Trial,
@@ -189,7 +189,7 @@ class Adapter:
 
 
 def _taught(
-    camera: Camera, finding: Finding, start: Weights, hardware: Hardware, advance: Callable[[float], None]
+    camera: CameraFootage, finding: Finding, start: Weights, hardware: Hardware, advance: Callable[[float], None]
 ) -> bytes | Reason:
     from mcmot.adaptation.student import teach
     from mcmot.adaptation.teaching import LEAST_LABELS, labelled_frames

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from mcmot.adaptation.adapter import Adapter, Camera, Checked, Hardware
+from mcmot.adaptation.adapter import Adapter, CameraFootage, Checked, Hardware
 from mcmot.adaptation.start import starting_weights
 from mcmot.errors import McmotError
 from mcmot.extraction.known_checks import KnownChecks
@@ -40,7 +40,7 @@ def choose_detectors(
     return KnownChecks(_Adaptation(runner, adapter).run(cameras, known.standing)).choices
 
 
-def _cameras(store: Store, clips: Sequence[SampledClip], checks: Sequence[CameraCheck]) -> list[Camera]:
+def _cameras(store: Store, clips: Sequence[SampledClip], checks: Sequence[CameraCheck]) -> list[CameraFootage]:
     """A camera is known by its name, in whichever recording."""
     earlier: dict[str, list[CameraCheck]] = {}
     for check in checks:
@@ -49,7 +49,7 @@ def _cameras(store: Store, clips: Sequence[SampledClip], checks: Sequence[Camera
     for one in {one.fingerprint: one for one in clips}.values():
         new.setdefault(one.clip.camera, []).append(one)
     return [
-        Camera(name, tuple(one.fingerprint for one in own), ClipTimeline(store, own), earlier.get(name, ()))
+        CameraFootage(name, tuple(one.fingerprint for one in own), ClipTimeline(store, own), earlier.get(name, ()))
         for name, own in new.items()
     ]
 
@@ -59,7 +59,7 @@ class _Adaptation:
     runner: Runner
     adapter: Adapter
 
-    def run(self, cameras: Sequence[Camera], earlier: Sequence[CameraCheck]) -> list[CameraCheck]:
+    def run(self, cameras: Sequence[CameraFootage], earlier: Sequence[CameraCheck]) -> list[CameraCheck]:
         """Each record is written as soon as it is final, so that a stopped job resumes."""
         done, wanting = [], []
         on_ray = self.runner.shares_out(len(cameras) // _CHECKS_WORTH_RAY)
@@ -75,7 +75,7 @@ class _Adaptation:
         return done + (self._find_students(wanting, earlier) if wanting else [])
 
     def _find_students(
-        self, wanting: list[tuple[Camera, Checked]], earlier: Sequence[CameraCheck]
+        self, wanting: list[tuple[CameraFootage, Checked]], earlier: Sequence[CameraCheck]
     ) -> list[CameraCheck]:
         """In waves of doubling size, so that later cameras can share the students of earlier ones."""
         teachable = [checked for camera, checked in wanting if camera.can_teach]
@@ -135,7 +135,7 @@ class _Shares:
         self._shown = 0
 
 
-def _check(adapter: Adapter, camera: Camera, hardware: Hardware) -> Checked:
+def _check(adapter: Adapter, camera: CameraFootage, hardware: Hardware) -> Checked:
     try:
         return adapter.check(camera, hardware)
     except McmotError:
@@ -147,7 +147,7 @@ def _check(adapter: Adapter, camera: Camera, hardware: Hardware) -> Checked:
 
 def _find_student(
     adapter: Adapter,
-    item: tuple[Camera, Checked],
+    item: tuple[CameraFootage, Checked],
     hardware: Hardware,
     *,
     taught: Sequence[CameraCheck],
