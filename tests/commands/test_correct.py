@@ -47,6 +47,7 @@ def track(folder, table, store="store", **options):
 
 def named(table, truth=None):
     truth = boxes() if truth is None else truth
+    table = table.boxes if isinstance(table, mcmot.Tracks) else table  # Those are read once, so they stay as they were.
     table = table if isinstance(table, pd.DataFrame) else table.to_pandas()
     return table.merge(truth[["name", "camera", "frame", "y"]])
 
@@ -182,6 +183,21 @@ def test_a_link_is_undone_and_another_made_by_boxes_whatever_ids_stand_beside_th
     corrected = mcmot.correct(tracks, corrections=pd.DataFrame(rows))
     assert vehicles(corrected) == ["a1", "a2 b3", "b1 b2", "c", "sign"]
     assert named(corrected).groupby("name")["link_probability"].first().dropna().to_dict() == {"b3": 1}
+
+
+def test_a_row_after_a_split_must_say_which_part_it_means(tracks, tmp_path):
+    with pytest.raises(McmotError, match=r"line 3: an earlier row splits .* in `frame`"):
+        mcmot.correct(tracks, corrections=typed(tmp_path, tracks, ROWS[1], "delete,{b1},,,,"))
+    corrected = mcmot.correct(tracks, corrections=typed(tmp_path, tracks, ROWS[1], "delete,{b1},,,5,"))
+    assert vehicles(corrected) == ["a1", "a2", "b2 b3", "c", "sign"]
+
+
+def test_a_class_typed_with_a_capital_is_the_class_that_the_tracks_have(tmp_path):
+    tracks = track(tmp_path, boxes().assign(label=lambda table: np.where(table["name"] == "sign", "bus", "car")))
+    for _ in range(2):
+        corrected = mcmot.correct(tracks, corrections=typed(tmp_path, tracks, "Label,{c},,,,Bus"))
+        assert set(named(corrected).query("label == 'bus'")["name"]) == {"c", "sign"}
+    assert len(pd.read_csv(tmp_path / "out" / "applied-corrections.csv")) == 1
 
 
 def test_two_boxes_of_one_vehicle_in_a_frame_become_one(tmp_path):

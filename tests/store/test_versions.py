@@ -61,6 +61,14 @@ def test_a_version_1_tracks_folder_is_scored_exported_and_tracked_into(tmp_path)
     assert list(mcmot.track(folder / "store", out=folder, method="buffer").recordings) == ["town"]
 
 
+def test_a_version_1_tracks_folder_is_corrected(tmp_path):
+    folder = shutil.copytree(KEPT / "tracks", tmp_path / "tracks")
+    written = pd.read_parquet(folder / "tracks.parquet")
+    corrected = mcmot.correct(folder, corrections=pd.DataFrame({"action": ["delete"], "id": [1]}))
+    assert corrected.to_pandas()[written.columns].equals(written[written["id"] != 1].reset_index(drop=True))
+    assert (len(corrected.frames), list(corrected.config.fitted.models)) == (32, ["tracker.json.gz", "network.json"])
+
+
 def test_a_newer_store_config_or_tracks_folder_is_refused(tmp_path, store, cli):
     config = shutil.copytree(KEPT / "tuned", tmp_path / "tuned") / "config.yaml"
     config.write_text(config.read_text().replace("version: 1", "version: 9\nnew_setting: 1"))

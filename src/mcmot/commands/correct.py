@@ -89,8 +89,8 @@ def _says_the_same(new: Correction, old: Correction) -> bool:
             return replace(mark, id=None) == replace(kept, id=None)
         return mark.id == kept.id and mark.camera in (None, kept.camera) and mark.frame in (None, kept.frame)
 
-    is_alike = (new.action, new.recording, new.label) == (old.action, old.recording, old.label)
-    return is_alike and all(map(fits, new.marks, old.marks))
+    first, second = ((own.action, own.recording, (own.label or "").casefold()) for own in (new, old))
+    return first == second and all(map(fits, new.marks, old.marks))
 
 
 def _completed(
@@ -101,7 +101,8 @@ def _completed(
         editor = TrackEditor(read(name)[0])
     [(_, shown, _)] = tracks.by_recording([name])
     earlier, new = ([own for own in rows if own.recording == name] for rows in (earlier, new))
-    boxed = [with_boxes(own, shown, editor.boxes) for own in new]
+    _check_parts(new)
+    boxed = [_in_known_class(with_boxes(own, shown, editor.boxes), shown) for own in new]
     _check_footage(editor.boxes, earlier, boxed, tracks)
     completed = []
     for n, own in enumerate([*earlier, *boxed]):
@@ -113,6 +114,29 @@ def _completed(
                 raise McmotError(f"{own.where}: {error}.") from error
         completed.append(own)
     return completed[len(earlier) :]
+
+
+def _check_parts(corrections: Sequence[Correction]) -> None:
+    """After a split, a bare id could mean either part."""
+    split: set[int | None] = set()
+    for own in corrections:
+        for prefix, mark in zip(("", "other_"), own.marks, strict=False):
+            if mark.frame is None and mark.id in split:
+                raise McmotError(
+                    f"{own.where}: an earlier row splits vehicle {mark.id}. Say which part is meant, with one of its "
+                    f"frames in `{prefix}frame`."
+                )
+        if own.action == "split":
+            split.add(own.first.id)
+
+
+def _in_known_class(correction: Correction, shown: Boxes) -> Correction:
+    """Spreadsheets capitalise what is typed, and "Bus" must not be counted apart from "bus"."""
+    known = [] if shown.label is None else list(shown.label.categories)
+    if correction.label is None or correction.label in known:
+        return correction
+    alike = (name for name in known if name.casefold() == (correction.label or "").casefold())
+    return replace(correction, label=next(alike, correction.label))
 
 
 def _check_footage(boxes: Boxes, earlier: Sequence[Correction], new: Sequence[Correction], tracks: Tracks) -> None:

@@ -140,7 +140,9 @@ class Tracks:
             files = [stack.enter_context((self.folder / name).parquet()) for name in (TRACKS_FILE, FRAMES_FILE)]
 
             def read(name: str) -> tuple[pa.Table, pa.Table]:
-                return files[0].read_row_group(groups[name]), files[1].read_row_group(groups[name])
+                boxes, frames = (file.read_row_group(groups[name]) for file in files)
+                # The first folders of format version 1 lack the later columns.
+                return boxes, frames if "clock" in frames.column_names else Frames.from_arrow(frames).to_arrow()
 
             yield read
 
