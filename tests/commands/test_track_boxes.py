@@ -1,3 +1,4 @@
+import logging
 import subprocess
 import sys
 
@@ -77,6 +78,17 @@ def clock(table):
 )
 def test_frames_times_and_scores_may_be_given_as_people_have_them(table, ids, change, fps):
     assert mcmot.track_boxes(change(table), frame_size=SIZE, fps=fps)["id"].array.equals(ids.array)
+
+
+def test_times_that_cannot_be_those_of_frames_are_not_tracked_in_silence(table, caplog, monkeypatch):
+    stamped = table.assign(time=clock(table) + pd.to_timedelta(40 * table.groupby("frame").cumcount(), "us"))
+    with pytest.raises(McmotError, match="as if each box had its own"):
+        mcmot.track_boxes(stamped.drop(columns="frame"), frame_size=SIZE, fps=25)
+    monkeypatch.setattr(logging.getLogger("mcmot"), "propagate", True)
+    mcmot.track_boxes(stamped, frame_size=SIZE, fps=25)
+    assert "apart" not in caplog.text
+    mcmot.track_boxes(table.assign(time=40 * table["frame"]), frame_size=SIZE, fps=25)
+    assert "1000 s apart" in caplog.text
 
 
 def frames_of(table):

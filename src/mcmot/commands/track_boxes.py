@@ -28,6 +28,8 @@ from mcmot.tracking.pipeline import track_recording
 
 # No vehicle can be followed across frames this far apart.
 _HOPELESS_STEP_SECONDS = 10
+# No traffic camera films this fast.
+_LEAST_STEP_SECONDS = 1 / 250
 _UNNAMED = ("table", "table")
 
 log = logging.getLogger(__name__)
@@ -102,6 +104,11 @@ def _on_sampled_frames(boxes: Boxes, fps: float) -> Boxes:
         gaps = np.diff(seen)
         usual = gaps[gaps < 2 * np.quantile(gaps, 0.1, method="lower")] if len(gaps) else np.ones(1)
         step = float(np.quantile(usual, 0.5, method="lower"))
+        if by_time and step < _LEAST_STEP_SECONDS:
+            raise McmotError(
+                f"The times lie {step:.2g} s apart, as if each box had its own. Give the boxes of a frame one `time`, "
+                "or add a column `frame`."
+            )
         before = 0 if by_time else seen[0] // step
         frame[rows] = (1 + before + np.r_[0, np.cumsum(np.maximum((gaps / step + 0.4) // 1, 1))])[which]
         rate = fps
@@ -109,7 +116,13 @@ def _on_sampled_frames(boxes: Boxes, fps: float) -> Boxes:
             rate = fps * step
             log.warning(f"The frames are numbered {step:g} apart, so fps={fps:g} is taken as the rate of those frames.")
         time[rows] = seen[which] / rate if boxes.time is None else boxes.time[rows]
+        if boxes.time is not None and len(gaps) and (apart := _usual_seconds(time[rows])) >= _HOPELESS_STEP_SECONDS:
+            log.warning(f"The frames lie {apart:g} s apart, too far to follow moving vehicles. Is `time` in seconds?")
     return replace(boxes, frame=frame, time=time)
+
+
+def _usual_seconds(time: np.ndarray) -> float:
+    return float(np.median(np.diff(np.unique(time)))) if np.ptp(time) else 0.0
 
 
 def _tracked(boxes: Boxes, size: tuple[int, int], fps: float, length: int | None, settings: Config) -> Boxes:
