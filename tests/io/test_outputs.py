@@ -56,13 +56,16 @@ def test_a_stopped_export_is_not_read_and_the_same_command_finishes_it(tmp_path,
     assert mcmot.read_boxes(tmp_path).xywh[:, 0].tolist() == [6, 6]
 
 
-def test_an_export_whose_content_was_never_recorded_is_replaced_only_by_its_equal(tmp_path):
-    export(tmp_path, "a")
-    (tmp_path / ".mcmot-files.json").write_text(json.dumps(["day/a.txt"]))
-    with pytest.raises(McmotError, match="may have been edited"):
-        export(tmp_path, "a", x=5)
-    export(tmp_path, "a")
-    export(tmp_path, "a", x=5)
+def test_an_export_whose_content_was_never_recorded_is_replaced_and_a_copy_is_kept(tmp_path):
+    export(tmp_path, "a", "b", "c")
+    (tmp_path / "day" / "a.txt").write_text("mine")
+    before = contents(tmp_path)
+    (tmp_path / ".mcmot-files.json").write_text(json.dumps([f"day/{name}" for name in before]))
+    for x in (1, 5):
+        export(tmp_path, "a", "b", x=x)
+    assert mcmot.read_boxes(tmp_path).xywh[:, 0].tolist() == [5, 5]
+    [copies] = tmp_path.glob(".earlier-export-*")
+    assert contents(copies) == {name: before[name] for name in ("a.txt", "c.txt")}
 
 
 def test_other_outputs_keep_a_copy_of_each_edit(tmp_path):

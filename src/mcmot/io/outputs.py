@@ -14,6 +14,7 @@ from mcmot.io.locations import Location, Place
 
 UNFINISHED_FILE = "UNFINISHED-EXPORT"
 _LEDGER = ".mcmot-files.json"
+_EARLIER = ".earlier-export"  # hidden, so that it is not read as a part of the export
 _CHUNK_BYTES = 2**24
 
 Ledger = dict[str, list[str]]  # by name, the digests that the file may have; none where they were not recorded
@@ -61,17 +62,28 @@ def write_own_file(folder: Location, name: str, content: bytes) -> Location:
 
 
 def replace_export(out: Place, files: Mapping[str, bytes], suffix: str, *, overwrite: bool) -> Location:
-    """Make these the folder's only exported files of their kind. Edited ones are replaced only on `overwrite`."""
+    """Make these the folder's only exported files of their kind. Edited ones are replaced only on `overwrite`.
+
+    Those whose digest was not recorded may have been edited, so they get a copy.
+    """
     folder = check_folder(out, files)
     ledger = _read_ledger(folder)
     digests = {name: [hashlib.sha256(content).hexdigest()] for name, content in files.items()}
     # A ledger that names a file outside its folder is not followed there.
     earlier = [name for name in ledger if name.endswith(suffix) and (folder / name).path.startswith(f"{folder.path}/")]
     either = {name: ledger.get(name, []) + digests.get(name, []) for name in (*earlier, *files)}
-    if not overwrite and (edited := [name for name in earlier if _differs(folder / name, either[name])]):
+    changed = [] if overwrite else [name for name in earlier if _differs(folder / name, either[name])]
+    if edited := [name for name in changed if ledger[name]]:
         more = f" and {len(edited) - 1} more" if len(edited) > 1 else ""
-        state = "has been edited since mcmot wrote it" if ledger[edited[0]] else "may have been edited"
-        raise McmotError(f"{folder / edited[0]}{more} {state}. Give --out another folder, or add --overwrite.")
+        raise McmotError(
+            f"{folder / edited[0]}{more} has been edited since mcmot wrote it. Give --out another folder, or add "
+            "--overwrite."
+        )
+    if changed:
+        copies = next(own for n in count(1) if not (own := folder / f"{_EARLIER}-{n}").exists())
+        for name in changed:
+            _copy(folder / name, copies / name)
+        log.warning(f"It is not known whether the earlier export was edited, so a copy is kept in {copies}.")
     _write_ledger(folder, ledger | either)
     (folder / UNFINISHED_FILE).write_bytes(b"This export is being written, or was stopped. Run `mcmot export` again.\n")
     for name, content in files.items():
@@ -116,9 +128,13 @@ def _file_digest(file: Location) -> str:
 def _keep_copy(file: Location) -> None:
     copies = (file.parent / f"{file.stem}.edited-{n}{file.suffix}" for n in count(1))
     copy = next(copy for copy in copies if not copy.exists())
+    _copy(file, copy)
+    log.warning(f"{file} has changed since mcmot wrote it, so it is kept as {copy.name}.")
+
+
+def _copy(file: Location, copy: Location) -> None:
     with file.reading() as source, copy.writing() as target:
         target.upload(source)
-    log.warning(f"{file} has changed since mcmot wrote it, so it is kept as {copy.name}.")
 
 
 def _read_ledger(folder: Location) -> Ledger:
