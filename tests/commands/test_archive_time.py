@@ -5,12 +5,14 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+import av
 import cv2
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from made_footage import filmed, street, write_frames, write_images, write_video
+from report_pages import data_of, text_of
 
 import mcmot
 from mcmot.extraction import worker
@@ -165,6 +167,28 @@ def test_a_reused_file_name_keeps_the_earlier_day_without_its_pixels(tmp_path):
     table = counts(done.tracks, tmp_path).query("seconds_filmed > 0")
     assert table[["start", "count"]].to_numpy().tolist() == [["2026-03-02T08:00:00", 1], ["2026-03-03T08:00:00", 1]]
     assert [bool(source) for source in done.tracks.frames.source] == [False] * 16 + [True] * 16
+
+
+def test_a_reused_file_name_never_lends_its_new_pixels_to_earlier_tracks(tmp_path):
+    def run(day):
+        (tmp_path / "m.csv").write_text(f"camera,path,start\ng,latest.mp4,2026-03-0{day}T08:00:00\n")
+        return mcmot.run(tmp_path / "m.csv", out=tmp_path / str(day), store=tmp_path / "store", **MODELS).tracks
+
+    def pictured(tracks):
+        """Whether each journey has crops, and whether the video shows footage at its start and at its end."""
+        journeys = data_of(text_of(tracks))["journeys"]
+        with av.open(str(mcmot.render(tracks, out=tmp_path / "a.mp4", overwrite=True))) as video:
+            levels = [np.median(frame.to_ndarray(format="gray")[:40]) for frame in video.decode()]
+        return [bool(own["stops"][0]["shots"][0]["picture"]) for own in journeys], [levels[n] > 45 for n in (0, -1)]
+
+    write_frames(tmp_path / "latest.mp4", drive(16, 2))
+    first = run(2)
+    (tmp_path / "latest.mp4").touch()
+    assert pictured(first) == ([True], [True, True])
+    write_frames(tmp_path / "latest.mp4", drive(16, 3))
+    assert pictured(first) == ([False], [False, False])
+    assert pictured(run(3)) == ([False, True], [False, True])
+    assert pictured(first) == ([False], [False, False])
 
 
 def test_local_times_are_not_mixed_with_placed_ones(tmp_path):

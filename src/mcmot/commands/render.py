@@ -52,7 +52,7 @@ def render(
     _check_names("recording", [recording] if recording else [], names)
     [(_, boxes, frames)] = folder.by_recording([recording or names[0]])
     frames = _chosen(frames, [camera] if isinstance(camera, str) else camera, start, seconds)
-    views = split_views(boxes, located_frames(frames, store, folder.features))
+    views = split_views(boxes, located_frames(frames, folder, store))
     if len(views) > MAX_CAMERAS:
         raise McmotError(f"A grid holds {MAX_CAMERAS} cameras, and there are {len(views)}. Pick some with --camera.")
     if any((view.frames.source == "").any() for view in views):

@@ -16,13 +16,12 @@ from mcmot.formats import Table, read_truth
 from mcmot.io.locations import Location, Place
 from mcmot.io.outputs import check_folder, write_own_file
 from mcmot.reporting.checks import checked_cameras
-from mcmot.reporting.footage import located_frames
+from mcmot.reporting.footage import feature_set, located_frames
 from mcmot.reporting.report import Material, report_page
 from mcmot.reporting.sharing import check_pictures
 from mcmot.scoring import check_labels
 from mcmot.search.summary import ROW_TITLES, read_summary
-from mcmot.store import FeatureSet, list_features
-from mcmot.store.folder import Store
+from mcmot.store import FeatureSet
 from mcmot.tables.boxes import Boxes
 from mcmot.tables.frames import Frames
 from mcmot.tracks.folder import Tracks
@@ -108,11 +107,11 @@ def _material(folder: Tracks, labels: Table | None, store: Place | None, config:
     scored = None if truth is None else (truth.scored(boxes), truth.boxes)
     if labels is not None and scored is not None:
         check_labels(*scored, frames, labels_name(labels))
-    frames = located_frames(frames, store, folder.features)
+    frames = located_frames(frames, folder, store)
     notes, facts, tuning = list(folder.notes), {"Method": str(folder.config.method)}, None
     checks = []
     try:
-        features = _feature_set(store or folder.store, folder.features)
+        features = feature_set(folder, store)
         facts |= _feature_facts(features)
         checks = checked_cameras(features, list(folder.recordings))
         notes = [note for note in notes if note not in features.poor_cameras]
@@ -146,10 +145,3 @@ def _feature_facts(features: FeatureSet) -> dict[str, str]:
     if (settings := features.settings) is None:
         return {"Boxes": "imported", "Embedder": embedder}
     return {"Detector": Location(settings.detector).name, "Embedder": embedder, "Sampling": f"{settings.fps:g} FPS"}
-
-
-def _feature_set(store: Place, name: str) -> FeatureSet:
-    for features in list_features(Store.open(store)):
-        if features.name == name:
-            return features
-    raise McmotError(f"The store {store} no longer has the feature set `{name}`.")

@@ -24,7 +24,8 @@ def line_letter(number: int) -> str:
 
 def backdrop(reader: PictureReader, frames: Frames, largest_box: float) -> np.ndarray:
     """A live frame of one camera as the reader may show it, or else plain grey, shrunk to fit `LARGEST`."""
-    live = np.flatnonzero(~frames.dead | frames.dead.all())
+    usable = ~frames.dead & (frames.source != "")
+    live = np.flatnonzero(usable | ~usable.any())
     shown = frames.take(live[[len(live) // 2]])
     box = Boxes(shown.recording, shown.camera, shown.frame, np.array([[0, 0, largest_box, largest_box]]))
     pixels = reader.frame(View(shown.recording[0], shown.camera[0], box, shown), 0)
