@@ -92,6 +92,19 @@ def test_doubts_come_first_and_every_kind_of_correction_can_be_picked(tmp_path, 
     assert journeys["label"].first()[5] == "bus"
 
 
+def test_a_vehicle_with_two_ids_is_a_doubt_that_one_click_mends(tmp_path, visit):
+    broken = passing(20, "a", 200, steps=12)
+    broken = broken.assign(id=20 + (broken["frame"] > 205)).query("frame != 206")
+    tracks = tracks_of(tmp_path / "tracks", [*(passing(n, "a", 15 * n, steps=12) for n in range(1, 9)), broken])
+    page = visit(url_of(tracks))
+    expect(page.locator("#doubts .row > header")).to_have_text("#20Two journeyscounted as one vehicle with #21")
+    expect(page.locator("#doubts figcaption")).to_have_text(["a3:24", "a3:26#21"])
+    expect(page.locator(".lede")).to_have_text("1 camera · 3.5 min filmed")
+    page.click("#doubts button")
+    corrected = mcmot.correct(tracks, corrections=downloaded(page, tmp_path / "corrections.csv"))
+    assert set(corrected.boxes.ids) == {*range(1, 9), 20}
+
+
 def test_the_search_reads_whole_names_and_holds_after_going_back(tmp_path, visit):
     kinds = [("Gate 3", "truck"), ("Gate 3", "car"), ("Gate 31", "truck"), ("Car park", "truck"), ("Car park", "car")]
     url = url_of(

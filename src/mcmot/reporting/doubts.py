@@ -1,11 +1,15 @@
-"""What to check first, told without labels: unsure links, and tracks that are lost, turn back or are barely seen."""
+"""What to check first, told without labels: unsure links, and tracks that break, are lost, turn back or are faint."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 
+from mcmot.answers import Survey
+from mcmot.answers.passages import Passages
+from mcmot.answers.trails import places
 from mcmot.reporting.cameras import visit_rows
 from mcmot.reporting.correcting import correction
 from mcmot.reporting.journeys import clearest
@@ -13,6 +17,7 @@ from mcmot.reporting.pictures import Snapshot
 from mcmot.reporting.times import Times
 from mcmot.reporting.wording import counted
 from mcmot.tables.views import View
+from mcmot.tracking.zones import footholds
 
 MAX_OF_A_KIND = 24
 _SURE_LINK = 0.9
@@ -29,12 +34,17 @@ class _Doubt(NamedTuple):
     fix: list[Any]
 
 
-def doubts(visits: pd.DataFrame, views: Mapping[tuple[str, str], View], times: Times) -> list[dict[str, Any]]:
+def doubts(
+    survey: Survey, visits: pd.DataFrame, views: Mapping[tuple[str, str], View], times: Times
+) -> list[dict[str, Any]]:
     """The most doubtful of each kind as cards, with the kinds in turn, and the correction that would mend each."""
     steps = [_odd_steps(view) for view in views.values() if len(view.boxes)]
     lone = visits.drop_duplicates(["recording", "id"], keep=False)
     kinds = {
         ("Unsure link", "Not the same vehicle"): _unsure_links(visits, views),
+        ("Two journeys", "Make it one journey"): (
+            doubt for key, view in views.items() for doubt in _breaks(view, survey.observed[key].passages)
+        ),
         ("Lost", "Not the same vehicle"): (doubt for lost, _ in steps for doubt in lost),
         ("Turns back", "Not the same vehicle"): (doubt for _, turned in steps for doubt in turned),
         ("Barely seen", "Not a vehicle"): _faint_tracks(lone[lone["boxes"] <= _FAINT_BOXES], views),
@@ -68,6 +78,23 @@ def _unsure_links(visits: pd.DataFrame, views: Mapping[tuple[str, str], View]) -
         shots = [Snapshot(view, clearest(view, part), boxed=True) for view, part in zip(own, rows, strict=True)]
         detail = f"{probability[later]:.0%} sure that this is one vehicle"
         yield _Doubt(-probability[later], detail, shots, correction("split", own[1].boxes, rows[1][0]))
+
+
+def _breaks(view: View, passages: Passages) -> Iterator[_Doubt]:
+    """Where a passage that is counted once goes on from the end of one id's track to the start of another's."""
+    if not len(joined := np.flatnonzero(passages.passes & (passages.fragments > 1))):
+        return
+    trails, ids, time = passages.seen(joined), view.boxes.ids, view.frames.time[view.step]
+    # A waypoint is the nearest box of its own frame, so time is made to weigh far more than place.
+    boxes = KDTree(np.c_[time * 1e4, footholds(view.boxes.xywh, view.frame_size)])
+    rows = boxes.query(np.c_[trails.points["time"] * 1e4, places(trails.points)])[1]
+    span = pd.Series(time).groupby(ids).agg(["min", "max"])
+    before, after = rows[:-1], rows[1:]
+    seconds = span.loc[ids[after], "min"].to_numpy() - span.loc[ids[before], "max"].to_numpy()
+    for n in _heaviest(-seconds, (np.diff(trails.owner) == 0) & (seconds > 0)):
+        shots = [Snapshot(view, row, boxed=True) for row in (before[n], after[n])]
+        detail = f"counted as one vehicle with #{ids[after[n]]}"
+        yield _Doubt(-seconds[n], detail, shots, correction("merge", view.boxes, before[n], after[n]))
 
 
 def _faint_tracks(brief: pd.DataFrame, views: Mapping[tuple[str, str], View]) -> Iterator[_Doubt]:

@@ -64,7 +64,7 @@ def report_page(material: Material, pictures: str) -> bytes:
     visits = survey.journeys[survey.journeys["recording"].isin(recordings)]
     cards = camera_cards(list(views.values()), visits, survey, material.tracks.config, times, reader)
     trust = detector_trust(material.checks, views, reader)
-    doubtful = doubts(visits, views, times)
+    doubtful = doubts(survey, visits, views, times)
     mistakes = {} if material.scored is None else worst_mistakes(*material.scored, material.frames, times)
     cases = [*(case for kind in mistakes.values() for case in kind["cases"]), *doubtful]
     journeys = listed_journeys(visits, views, times, _cited(cases))

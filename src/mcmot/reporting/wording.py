@@ -11,10 +11,10 @@ def counted(count: int, noun: str) -> str:
 
 
 def duration(seconds: float) -> str:
-    """As in "45 s", "16 min" and "2.5 h"."""
-    for unit, length, limit in (("s", 1, 120), ("min", 60, 7200)):
+    """As in "45 s", "2.5 min", "16 min" and "2.5 h"."""
+    for unit, length, limit, digits in (("s", 1, 120, 0), ("min", 60, 1200, 1), ("min", 60, 7200, 0)):
         if seconds < limit:
-            return f"{seconds / length:.0f} {unit}"
+            return f"{round(seconds / length, digits):g} {unit}"
     return f"{round(seconds / 3600, 1):,g} h"
 
 

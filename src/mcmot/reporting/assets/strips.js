@@ -58,7 +58,7 @@ function journeyRow(journey) {
 function doubtRow(doubt) {
   const { id } = doubt.stops[0];
   const heading = [journeyLink(doubt.recording, id), html("b", {}, doubt.title), muted(doubt.detail)];
-  const stops = doubt.stops.map((stop, n) => [n > 0 && arrow(), stopFigure(stop)]);
+  const stops = doubt.stops.map((stop, n) => [n > 0 && arrow(), stopFigure(stop, stop.id !== id && journeyLink(doubt.recording, stop.id))]);
   const mend = correctionButton(doubt.verdict, `#${id}, ${doubt.stops.at(-1).time}: ${doubt.verdict.toLowerCase()}`, doubt.fix);
   return row(heading, doubt.recording, html("div", { class: "strip pair" }, stops), html("div", { class: "tools" }, mend));
 }
