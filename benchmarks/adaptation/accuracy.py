@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from benchmarks.reference import CACHE, shared_folder
 from benchmarks.training import NIGHT
 from mcmot.commands.demo import DEMO_CONFIG
 from mcmot.commands.run import Run
-from mcmot.scoring import match_boxes
+from mcmot.scoring import match_boxes, score
 from mcmot.simulation import write_demo_footage
 from mcmot.simulation.drawing.lighting import LIGHTINGS
 
@@ -45,14 +46,14 @@ def sites() -> list[Row]:
         plain, adapted = (run(clip, data(f"sites/{clip}.mp4"), adapt) for adapt in ("never", "auto"))
         check = adapted.extraction.checks[clip]
         for adapt, done, estimate in (("never", plain, check.found_before), ("auto", adapted, check.found_after)):
-            score = score_boxes(done, clip)
+            own = score_boxes(done, clip)
             rows.append(
                 [
                     f"`{clip}`",
                     f"`{adapt}`",
-                    *(score[k] for k in ("f1", "precision", "recall")),
+                    *(own[k] for k in ("f1", "precision", "recall")),
                     estimate,
-                    score["called_car"],
+                    own["called_car"],
                 ]
             )
     return rows
@@ -89,7 +90,10 @@ def harm() -> list[Row]:
 
 def night() -> list[Row]:
     case = _town("night", lighting=dict.fromkeys(LIGHTINGS, NIGHT))
-    return [["town by night", f"`{m}`", *_summary(run("night", adapt=m, **case))] for m in ("never", "auto")]
+    labels = mcmot.read_boxes(case.pop("labels"))  # `run` would refuse them, as unlike what the blind detector gives.
+    runs = {mode: run("night", adapt=mode, **case) for mode in ("never", "auto")}
+    scored = {mode: replace(done, scores=score(done.tracks.boxes, labels)) for mode, done in runs.items()}
+    return [["town by night", f"`{mode}`", *_summary(done)] for mode, done in scored.items()]
 
 
 def detr() -> list[Row]:
