@@ -140,4 +140,4 @@ class CameraSurvey:
 
 
 def _directed(table: pd.DataFrame) -> pd.DataFrame:
-    return table.assign(direction=np.array(lines.DIRECTIONS)[table["backward"].to_numpy(int)])
+    return table.assign(direction=pd.Series(lines.DIRECTIONS).array.take(table["backward"].to_numpy(int)))

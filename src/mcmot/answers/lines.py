@@ -18,15 +18,18 @@ _KMH = 3.6
 def crossings(passages: Passages, line: Line) -> pd.DataFrame:
     """`passage`, `backward`, `time` and `inferred` of each crossing. A passage crosses at most once each way."""
     trails = passages.trails
-    place, (start, end) = places(trails.points) * trails.shape, np.array(line) * trails.shape
+    start, end = np.array(line) * trails.shape
     along = (end - start) / np.hypot(*(end - start))
-    left = (place - start) @ (along[1], -along[0])
+    normal = np.array([along[1], -along[0]])
+    across, down = normal * trails.shape
+    left = trails.points["x"] * across + trails.points["y"] * down - start @ normal
     ahead = left >= -1e-7  # On the line is past it, to within the rounding of a waypoint.
     changes = ahead[:-1] != ahead[1:]
     changes[trails.starts[1:-1] - 1] = False
     row = np.flatnonzero(changes)
     share = (left[row] / (left[row] - left[row + 1])).clip(0, 1)
-    reach = (np.minimum(place[row] + share[:, None] * (place[row + 1] - place[row]), trails.shape) - start) @ along
+    before, after = (places(trails.points[rows]) for rows in (row, row + 1))
+    reach = ((before + share[:, None] * (after - before)).clip(max=1) * trails.shape - start) @ along
     on_line = (reach >= -1e-6) & (reach <= np.hypot(*(end - start)) + 1e-6)
     row, share = row[on_line], share[on_line]
     passage = np.searchsorted(trails.starts, row, "right") - 1

@@ -128,7 +128,8 @@ class Survey:
     def line_counts(self) -> pd.DataFrame:
         """The crossings by line, direction, class and interval."""
         kinds = self._kinds(lambda camera: _both_ways(camera.settings.lines), ["line", "direction"], self.classes)
-        return self.intervals.counted(self.crossings, kinds)
+        self._need_size()
+        return self.intervals.counted(self._stacked(CameraSurvey.crossings, "line direction label time"), kinds)
 
     @cached_property
     def speeds(self) -> pd.DataFrame:
@@ -217,11 +218,11 @@ class Survey:
         table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
         if "label" in table:
             table["label"] = table["label"].astype(str).replace(self.config.classes)
-        return table.astype({name: float for name in columns if name.endswith(("time", "kmh"))})
+        return table.astype({name: float for name in columns if name.endswith(("time", "kmh"))}).round({"time": 3})
 
     def _events(self, tables_of: Callable[[CameraSurvey], list[pd.DataFrame]], names: str) -> pd.DataFrame:
         """`_stacked`, with each camera's rows in order of time, and the clock."""
-        table = self._stacked(tables_of, names).round({"time": 3})
+        table = self._stacked(tables_of, names)
         table = table.iloc[np.lexsort((table["time"], table.groupby(VIEW, sort=False).ngroup()))].reset_index(drop=True)
         return table.assign(clock=clock_text(self.frames, table["recording"], table["time"]))
 
