@@ -22,6 +22,7 @@ from mcmot.config import Config, load_config
 from mcmot.errors import McmotError
 from mcmot.formats import Table, read_boxes
 from mcmot.io.locations import Place
+from mcmot.store.checks import DISTRUST
 from mcmot.tables.boxes import Boxes
 from mcmot.tables.columns import natural_key
 from mcmot.tables.frames import Frames
@@ -44,7 +45,7 @@ class Survey:
     config: Config
     interval_seconds: float
     sized: bool = True  # whether the frames' size is known, which a bare box table's is not
-    gaps: tuple[str, ...] = ()  # notes on footage that the tracks lack
+    gaps: tuple[str, ...] = ()  # notes on footage and traffic that the tracks lack
 
     @classmethod
     def of(cls, tracks: Table, config: Place | Config | None = None, interval_seconds: float = 900) -> Self:
@@ -54,7 +55,8 @@ class Survey:
         if isinstance(tracks, Tracks) or (not isinstance(tracks, pd.DataFrame | Boxes) and Tracks.is_at(tracks)):
             folder = Tracks.open(tracks)
             survey = cls.of_batches(batches(folder), folder.frames, folder.config, interval_seconds)
-            survey = replace(survey, gaps=folder.notes[: folder.gaps])
+            missed = [note for note in folder.notes[folder.gaps :] if note.endswith(DISTRUST)]
+            survey = replace(survey, gaps=(*missed, *folder.notes[: folder.gaps]))
         else:
             boxes = read_boxes(tracks, need_ids=True)
             survey = replace(cls.of_batches([boxes], guessed_frames(boxes), Config(), interval_seconds), sized=False)
