@@ -111,7 +111,7 @@ def reproduce(
     boxes = mcmot.train_detector(source, out=folder / "detector", detector=detector, **footage, **paper).weights
     embedder = mcmot.train_reid(source, out=folder / "reid", detector=boxes, **start, **footage, **paper).weights
 
-    settings = {"embedder": embedder, "parts": True, "layout": "aicup", "device": device}
+    settings = {"embedder": embedder, "parts": True, "adapt": "never", "layout": "aicup", "device": device}
     stores = [folder / "stores" / name for name in ("tuning", "validation", "test")]
     to_tune, to_score = (extracted(source, held_out[n], stores[n], boxes, **settings) for n in range(2))
     if test is not None:

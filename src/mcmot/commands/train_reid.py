@@ -55,6 +55,8 @@ def train_reid(
         labelled, found = read_labelled(source, clips, labels, settings.extract, need_ids=True), None
         if detector is not None:
             options = {"layout": layout, "recording": recording, "camera": camera, "device": device, "address": address}
+            if store is None and "adapt" not in settings.extract.model_fields_set:  # No run would use the students.
+                options["adapt"] = "never"
             found = _detections(source, store or place / "store", settings, options)
         crops, test, origin = cut_crops(labelled, found), None, str(source)
     train, held_out = split_vehicles(crops, chosen.held_out, chosen.seed, origin)
