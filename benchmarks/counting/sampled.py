@@ -124,4 +124,7 @@ unseen: their errors were studied during the work. That led to six changes, each
 joining of fragments, a stricter test for U-turns, keeping vehicles that were seen once, following a speed's trend,
 restoring boxes that the frame's bottom cuts off, and shorter steps where last sights bunch. The first look, before
 them, gave 5.8% at 1 FPS and 13.6% at 0.5 FPS.
+
+The last row of each rate shows how much is the tracker's. `junctions` has few vehicles to draw the paths, and one of
+its views is labelled only up to a border in mid frame, past which tracks are drawn on.
 """
