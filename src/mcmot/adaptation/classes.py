@@ -58,4 +58,4 @@ def miscalled_share(found: Sequence[Found], frames: Sequence[SampledFrame]) -> f
         for own, mended in zip(found, named, strict=True)
         for old, new in zip(own.label, mended.label, strict=True)
     ]
-    return float(np.mean(changed or [0]))
+    return sum(changed) / max(len(changed), 1)

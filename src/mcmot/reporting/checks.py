@@ -45,7 +45,7 @@ def detector_trust(
     found = []
     for number, camera in enumerate(cameras):
         view = views.get((camera.frame[0], camera.name)) if camera.frame and number < _MOST_PICTURES else None
-        picture = view and _picture(camera, view, reader)
+        picture = None if view is None else _picture(camera, view, reader)
         legend = [_LEGEND] if picture and camera.check.choice != Choice() else []
         found.append(Trust(camera.name, " ".join([camera.check.verdict, *legend]), camera.check.is_poor, picture))
     return found

@@ -1,4 +1,4 @@
-"""The detector lesson: ultralytics' network, augmentations, loss and mAP, in mcmot's own loop."""
+"""Training the detector: ultralytics' network, augmentations, loss and mAP, in mcmot's own loop."""
 
 import logging
 import random
@@ -107,7 +107,7 @@ def mean_average_precision(found: Sequence[torch.Tensor], true: Sequence[torch.T
 
 
 class DetectorLearner(torch.nn.Module):
-    """See `Lesson`."""
+    """See `TrainingTask`."""
 
     def __init__(
         self, model: Any, classes: list[int], held_out: Sequence[DetectionSample], recipe: DetectorRecipe
