@@ -1,6 +1,7 @@
 """The survey beside a manual count."""
 
 import logging
+import unicodedata
 from collections.abc import Iterable
 from functools import cache, partial
 from typing import Any
@@ -88,7 +89,7 @@ def _one_of(typed: str, choices: Iterable[str], kind: str, unlisted: Iterable[st
     names = list(dict.fromkeys(choices))
 
     def plain(name: str) -> str:
-        return " ".join(name.casefold().split()).lstrip("0")
+        return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).lstrip("0")
 
     fits = {
         name

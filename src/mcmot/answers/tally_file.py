@@ -55,6 +55,8 @@ class TallyRow(NamedTuple):
 def read_tally(tally: Place | pd.DataFrame, classes: Iterable[str]) -> list[TallyRow]:
     """From CSV, XLSX or a DataFrame. It has a `count` column, or one for each of some `classes`."""
     data, origin = _text(tally)
+    if not data.strip():
+        raise McmotError(f"{origin} is empty.")
     by_class = {plain_headers([name], {})[0]: name for name in classes}
     by_class |= {f"{header}{plural}": name for header, name in by_class.items() for plural in ("s", "es")}
     cells = parse_text_table(data, origin, set(), _ALIASES, known := {*_CARRIED, *_KINDS, *_FIGURES, *by_class})
