@@ -66,7 +66,10 @@ def road(scratch: Path, fps: float, *, appearance: str | None = None, detect: bo
     every, labels = round(ROAD_FPS / fps), read_labels(data / "road/labels.csv")
     boxes = _sampled(replace(labels, id=None), every)
     if detect or appearance == "real":
-        store, given = CACHE / store.name, {"detector": data / "models/yolo11n-coco.pt"} if detect else {"boxes": boxes}
+        store, given = (
+            CACHE / store.name,
+            {"detector": data / "models/yolo11n-coco.pt", "adapt": "never"} if detect else {"boxes": boxes},
+        )
         mcmot.extract(data / "road/road.mp4", store=store, fps=fps, **given)
     elif not store.exists():
         boxes = _with_noise(boxes) if appearance == "random" else boxes

@@ -75,7 +75,7 @@ def shaken_road(pixels: float) -> float:
                 )
                 Image.fromarray(picture).save(folder / f"{number + 1:03}.jpg", quality=92)
     store = folder.parent.with_name(f"{folder.parent.name}-store")
-    mcmot.extract(folder, store=store, detector=data / "models/yolo11n-coco.pt")
+    mcmot.extract(folder, store=store, detector=data / "models/yolo11n-coco.pt", adapt="never")
     moved = replace(labels, frame=step + 1, time=None, xywh=labels.xywh + np.pad(shift[step], ((0, 0), (0, 2))))
     return idf1(open_features(store).read("road"), moved, ROAD_CONFIG)
 
