@@ -17,8 +17,10 @@ from trackers import ByteTrackTracker
 def crossings(boxes: pd.DataFrame, size: np.ndarray, fps: float, lines: dict) -> Iterator[tuple[str, str]]:
     tracker, frames = ByteTrackTracker(frame_rate=fps), boxes.groupby("frame").indices
     zones = {
-        name: sv.LineZone(*(sv.Point(*end) for end in line * size), triggering_anchors=[sv.Position.BOTTOM_CENTER])
-        for name, line in lines.items()
+        name: sv.LineZone(
+            sv.Point(*start * size), sv.Point(*end * size), triggering_anchors=[sv.Position.BOTTOM_CENTER]
+        )
+        for name, (start, end) in lines.items()
     }
     xywh = boxes[list("xywh")].to_numpy()
     for frame in range(1, max(frames) + 1):

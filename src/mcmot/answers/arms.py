@@ -62,7 +62,7 @@ def arm_names(
     names = list(map(_side, places, outward))
     if given and len(names):
         distance = cdist(places, np.array(list(given.values())))
-        for arm in np.flatnonzero(distance.min(axis=1) < _NAMED_WITHIN):
+        for arm in np.flatnonzero(distance.min(axis=1) < _NAMED_WITHIN).tolist():
             names[arm] = list(given)[distance[arm].argmin()]
     for arm, name in enumerate(names):
         rivals = (used[:arm] & used[arm]).any(axis=1) & (

@@ -99,7 +99,7 @@ class CameraSurvey:
 
     def _crossings(self, drawn: Mapping[str, Line]) -> dict[str, pd.DataFrame]:
         """By name, the crossings of each line. Those of the latest lines are kept, for when one of them is moved."""
-        known, wanted = dict(self._crossed), {name: (tuple(line[0]), tuple(line[1])) for name, line in drawn.items()}
+        known, wanted = dict(self._crossed), {name: ((x, y), (u, v)) for name, ((x, y), (u, v)) in drawn.items()}
         self._crossed.clear()
         for line in wanted.values():
             self._crossed[line] = known[line] if line in known else lines.crossings(self.observed.passages, line)

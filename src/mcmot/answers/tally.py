@@ -34,8 +34,8 @@ def compare_tally(survey: Survey, tally: Place | pd.DataFrame) -> pd.DataFrame:
     for row in read_tally(tally, classes):
         try:
             named.append(_compared(row, survey, classes, table_of))
-        except McmotError as error:
-            raise McmotError(f"{row.where}: {error}") from None
+        except McmotError as fault:
+            raise McmotError(f"{row.where}: {fault}") from None
     table = pd.DataFrame(named)
     if (short := table.pop("short")).any():
         log.warning(f"The footage covers only part of the period of {short.sum():,} row(s): see their seconds filmed.")

@@ -49,8 +49,8 @@ def drawn(pixels: np.ndarray, camera: CameraSurvey, names: Sequence[str]) -> byt
     for number, line in enumerate(camera.settings.lines.values()):
         start, end = np.array(line) * size
         forward = (end - start)[::-1] * (1, -1) / np.linalg.norm(end - start)
-        for colour, width in ((_INK, 4), (_PAPER, 2)):
-            cv2.line(pixels, _pixel(start), _pixel(end), colour, width, cv2.LINE_AA)
+        for ink, width in ((_INK, 4), (_PAPER, 2)):
+            cv2.line(pixels, _pixel(start), _pixel(end), ink, width, cv2.LINE_AA)
         mark = start + 0.12 * (end - start)
         _arrow(pixels, np.array([mark, mark + 30 * forward]), _PAPER, 2)
         tags.append((line_letter(number), mark, _PAPER))
