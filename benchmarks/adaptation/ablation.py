@@ -29,6 +29,7 @@ WITHOUT: dict[str, dict[str, Any]] = {
         "pseudo_labels.doubtful_boxes": _nothing_doubtful,
         "examples._PASTED": 0,
     },
+    "car-sized movers as labels": {"pseudo_labels.with_unseen_cars": lambda frames, found, *_: found},
     "the tracker's smooth tracks": {"pseudo_labels.smooth_tracks": _no_tracks},
     "classes from size": {"pseudo_labels.classes_by_size": lambda found, *_: found},
 }

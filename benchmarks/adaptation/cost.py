@@ -43,7 +43,7 @@ def _steps(clip: str) -> tuple[float, float, int]:
 
     with patch.multiple(Adapter, **{name: timed(name, getattr(Adapter, name)) for name in ("check", "find_student")}):
         _extract(clip, detector=data("models/yolo11n-coco.pt"), embedder="none")
-    return seconds["check"], seconds["find_student"], results["check"].finding.teacher.detector.size
+    return seconds["check"], seconds["find_student"], results["check"].assessment.teacher.detector.size
 
 
 @contextmanager

@@ -38,8 +38,8 @@ def test_the_estimate_is_near_the_true_recall(scene, trouble, lanes):
 
 def test_a_good_detector_is_left_alone(scene):
     road, engine, detector = scene(every_box(0.7))
-    finding = checked(road, engine, detector)[1]
-    assert finding.adjusted.detector == detector and not finding.needs_student
+    assessment = checked(road, engine, detector)[1]
+    assert assessment.adjusted.detector == detector and not assessment.needs_student
 
 
 def test_the_size_at_which_the_detector_sees_is_found_unless_the_user_chose_one(scene):
@@ -52,8 +52,8 @@ def test_an_overconfident_detector_loses_its_doubles_unless_the_user_chose_a_thr
     made = scene(
         lambda boxes, _: [row for box in boxes for row in ((box, 0.99, "car"), (box * (1, 1, 0.6, 1), 0.8, "car"))]
     )
-    finding = checked(*made)[1]
-    assert finding.named.agreement.quality() < 0.2 and finding.adjusted.agreement.quality() > 0.9
+    assessment = checked(*made)[1]
+    assert assessment.named.agreement.quality() < 0.2 and assessment.adjusted.agreement.quality() > 0.9
     assert checked(*made, min_score=0.9)[1].adjusted.detector.score_shift == 0
 
 
@@ -71,11 +71,11 @@ def test_cars_that_are_called_lorries_call_for_a_student(scene):
 def test_a_student_that_has_lost_the_parked_cars_does_not_win(scene):
     car_park = [(scene.parked + np.r_[40 * n, 0, 0, 0], 0.9, "car") for n in range(5)]
     road, engine, detector = scene(lambda boxes, _: [(box, 0.8, "car") for box in boxes if box[1] < 200] + car_park)
-    bench, finding = checked(road, engine, detector)
+    bench, assessment = checked(road, engine, detector)
     engine.answer = every_box(0.9)
-    assert not student_wins(bench.trial(detector), finding)
+    assert not student_wins(bench.trial(detector), assessment)
     engine.answer = lambda boxes, _: every_box(0.9)(boxes, _) + car_park
-    assert student_wins(bench.trial(detector), finding)
+    assert student_wins(bench.trial(detector), assessment)
 
 
 def test_too_few_frames_are_not_judged(scene):

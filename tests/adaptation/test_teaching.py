@@ -20,23 +20,36 @@ def taught(scene):
         return [*rows, (scene.parked, 0.6, "car"), (scene.sign, 0.03, "car")]
 
     road, engine, detector = scene(answer)
-    finding = check(*Bench.first(engine, sample_to_check(road), detector), ExtractSettings(detector_size=480))
-    return road, finding, *labelled_frames(engine, road, finding)
+    assessment = check(*Bench.first(engine, sample_to_check(road), detector), ExtractSettings(detector_size=480))
+    return road, assessment, *labelled_frames(engine, road, assessment)
 
 
 def test_labels_are_whole_vehicles_with_the_class_of_their_size_on_frames_that_the_check_lacks(scene, taught):
-    road, finding, frames, labels = taught
-    assert len(frames) > 40 and not {frame.position for frame in frames} & {*finding.positions}
+    road, assessment, frames, labels = taught
+    assert len(frames) > 40 and not {frame.position for frame in frames} & {*assessment.positions}
     for frame, own in zip(frames, labels, strict=True):
         true = [*(box for box in road.vehicles(frame.position) if box[1] < 200), scene.parked]
+        seen = own.vehicles.take(own.vehicles.xywh[:, 1] < 200)
         expected = {(*box, "truck" if box[2] > 50 else "car") for box in true}
-        assert {(*box, name) for box, name in zip(own.vehicles.xywh, own.vehicles.label, strict=True)} == expected
+        assert {(*box, name) for box, name in zip(seen.xywh, seen.label, strict=True)} == expected
+
+
+def test_cars_that_the_teacher_never_boxed_are_labelled_by_their_size(taught):
+    road, _, frames, labels = taught
+    hits = cars = 0
+    for frame, own in zip(frames, labels, strict=True):
+        true = road.vehicles(frame.position)
+        true, added = true[(true[:, 1] > 200) & (true[:, 2] < 50)], own.vehicles.xywh[own.vehicles.xywh[:, 1] > 200]
+        assert (intersections(added, true).max(axis=1, initial=0) > 0.7 * added[:, 2:].prod(axis=1)).all()
+        hits, cars = hits + len(added), cars + len(true)
+    assert hits > 0.8 * cars
 
 
 def test_missed_vehicles_are_painted_out_while_the_sign_stays(scene, taught):
     road, _, frames, labels = taught
     for frame, clean in zip(frames, cleaned := clean_frames(frames, labels, {"car": 0, "truck": 1}, 480), strict=True):
         boxes = road.vehicles(frame.position)
+        boxes = boxes[(boxes[:, 1] < 200) | (boxes[:, 2] > 50)]
         for region, is_missed in zip(
             regions(np.vstack([boxes, scene.sign])), [*(boxes[:, 1] > 200), False], strict=True
         ):

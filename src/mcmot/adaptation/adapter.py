@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcmot.adaptation.agreement import FOUND_SCORE, TRACKED_SHARE
-from mcmot.adaptation.checking import LEAST_VEHICLES, Finding, check, is_good, sample_to_check, student_wins
+from mcmot.adaptation.checking import LEAST_VEHICLES, Assessment, check, is_good, sample_to_check, student_wins
 from mcmot.adaptation.choices import choice_of, chosen_detector, student_detector, student_weights
 from mcmot.adaptation.sample import SampledFrame, Timeline
 from mcmot.adaptation.trials import Bench, Trial
@@ -53,7 +53,7 @@ class CameraFootage(NamedTuple):
 
 class Checked(NamedTuple):
     record: CameraCheck  # as it stands with no new student
-    finding: Finding | None = None  # where a student is wanted
+    assessment: Assessment | None = None  # where a student is wanted
     least_quality: float = 0  # that it must have, to be no worse than the record's detector
 
 
@@ -90,15 +90,15 @@ class Adapter:
                 )
                 record = self._record(camera, frames, named, trial, choice, reason)
                 return Checked(record.model_copy(update={"is_repeat": True}))
-        finding = check(bench, named, self.settings)
-        best, choice = finding.adjusted, choice_of(finding.adjusted.detector, self.named)
-        if not finding.needs_student and self.settings.adapt != "always":
+        assessment = check(bench, named, self.settings)
+        best, choice = assessment.adjusted, choice_of(assessment.adjusted.detector, self.named)
+        if not assessment.needs_student and self.settings.adapt != "always":
             return Checked(self._record(camera, frames, named, best, choice, "good"))
         least = self._quality(best) - named.margin
         for other, trial in own.items():
             if other.student and self._quality(trial) > self._quality(best):
                 best, choice, least = trial, other, self._quality(trial)
-        return Checked(self._record(camera, frames, named, best, choice, "good"), finding, least)
+        return Checked(self._record(camera, frames, named, best, choice, "good"), assessment, least)
 
     def find_student(
         self,
@@ -110,17 +110,17 @@ class Adapter:
         advance: Callable[[float], None],
     ) -> CameraCheck:
         """One of those that other cameras have `taught`, if it is as good as a new one would be; else a new one."""
-        finding = checked.finding
-        assert finding is not None
-        bench = Bench(hardware.engine, sample_to_check(camera.timeline), finding.bystanders)
+        assessment = checked.assessment
+        assert assessment is not None
+        bench = Bench(hardware.engine, sample_to_check(camera.timeline), assessment.bystanders)
         nearest = sorted(taught, key=lambda other: abs(np.log(other.vehicle_side / checked.record.vehicle_side)))
         for choice in list(dict.fromkeys(other.choice for other in nearest))[:_STUDENTS_TRIED]:
             trial = bench.trial(self._detector(choice))
             if self._wins(trial, checked) and is_good(trial) and trial.agreement.quality() >= _SHARED_QUALITY:
-                return self._record(camera, bench.frames, finding.named, trial, choice, "shared")
+                return self._record(camera, bench.frames, assessment.named, trial, choice, "shared")
         content: bytes | Reason = "no start" if camera.can_teach else "too short"
         if camera.can_teach and start is not None:
-            content = _taught(camera, finding, start, hardware, advance)
+            content = _taught(camera, assessment, start, hardware, advance)
         if not isinstance(content, bytes):
             return checked.record.model_copy(update={"reason": content})
         weights = student_weights(content)
@@ -130,7 +130,7 @@ class Adapter:
         choice = Choice(student=digest(self.request, start and start.digest, camera.fingerprints))
         self.store.create()
         self.store.file("detectors", choice.student).write_bytes(content)
-        record = self._record(camera, bench.frames, finding.named, trial, choice, "taught")
+        record = self._record(camera, bench.frames, assessment.named, trial, choice, "taught")
         return record.model_copy(update={"student_digest": digest(content)})
 
     def unjudged(self, camera: CameraFootage, reason: Reason) -> CameraCheck:
@@ -158,8 +158,8 @@ class Adapter:
         return trial.agreement.quality(self._least_score)
 
     def _wins(self, student: Trial, checked: Checked) -> bool:
-        assert checked.finding is not None
-        return student_wins(student, checked.finding) and self._quality(student) >= checked.least_quality
+        assert checked.assessment is not None
+        return student_wins(student, checked.assessment) and self._quality(student) >= checked.least_quality
 
     def _detector(self, choice: Choice) -> Detector:
         return chosen_detector(self.store, self.named, self.settings, choice)
@@ -189,12 +189,12 @@ class Adapter:
 
 
 def _taught(
-    camera: CameraFootage, finding: Finding, start: Weights, hardware: Hardware, advance: Callable[[float], None]
+    camera: CameraFootage, assessment: Assessment, start: Weights, hardware: Hardware, advance: Callable[[float], None]
 ) -> bytes | Reason:
     from mcmot.adaptation.student import teach
     from mcmot.adaptation.teaching import LEAST_LABELS, labelled_frames
 
-    frames, labels = labelled_frames(hardware.engine, camera.timeline, finding)
+    frames, labels = labelled_frames(hardware.engine, camera.timeline, assessment)
     if sum(len(own.vehicles.score) for own in labels) < LEAST_LABELS:
-        return "too weak" if finding.teacher.agreement.found() < 0.5 else "too short"
+        return "too weak" if assessment.teacher.agreement.found() < 0.5 else "too short"
     return teach(start, frames, labels, hardware.device, hardware.cores, advance)

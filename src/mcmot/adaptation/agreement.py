@@ -57,7 +57,7 @@ class Agreement:
         return self.found(least_score) - float(self.is_false[self.score >= least_score].sum()) / max(self.vehicles, 1)
 
 
-class Traffic:
+class MovingTraffic:
     """The movers of some frames, each weighed by how many vehicles it seems to be."""
 
     def __init__(self, frames: Sequence[SampledFrame], bystanders: Sequence[np.ndarray] | None = None) -> None:

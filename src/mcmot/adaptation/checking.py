@@ -22,7 +22,7 @@ _SURE_SCORE = 0.5
 
 
 @dataclass(frozen=True)
-class Finding:
+class Assessment:
     """What the user's detector makes of a camera. It holds no pixels."""
 
     positions: list[int]  # of the sample's frames, which no student learns from
@@ -53,7 +53,7 @@ def sample_to_check(timeline: Timeline) -> list[SampledFrame]:
     return in_turn[: max(_LEAST_FRAMES, int(np.searchsorted(movers, _ENOUGH_MOVERS)) + 1)]
 
 
-def check(bench: Bench, named: Trial, settings: ExtractSettings) -> Finding:
+def check(bench: Bench, named: Trial, settings: ExtractSettings) -> Assessment:
     """Only a detector that falls short is tried in other ways. A size or a threshold that the user chose stays."""
     may_rescale = settings.min_score == ExtractSettings().min_score
     teacher = adjusted = rescaled(bench, named, may_raise=False) if may_rescale else named
@@ -62,23 +62,23 @@ def check(bench: Bench, named: Trial, settings: ExtractSettings) -> Finding:
         raised = rescaled(bench, teacher, may_raise=True) if may_rescale else teacher
         if raised.agreement.quality() >= adjusted.agreement.quality() + named.margin:
             adjusted = raised
-    return Finding([frame.position for frame in bench.frames], bench.bystanders, named, teacher, adjusted)
+    return Assessment([frame.position for frame in bench.frames], bench.bystanders, named, teacher, adjusted)
 
 
-def student_wins(student: Trial, finding: Finding) -> bool:
+def student_wins(student: Trial, assessment: Assessment) -> bool:
     """It must clearly beat the user's detector, in boxes or in classes, and be as good as that detector at its best."""
-    quality, named = _quality(student, finding), finding.named
+    quality, named = _quality(student, assessment), assessment.named
     mends_classes = named.miscalled > _MOST_MISCALLED >= student.miscalled
     gain = quality - named.agreement.quality()
-    is_larger = finding.adjusted.detector.size > named.detector.size
-    is_level = quality >= finding.adjusted.agreement.quality() - (named.margin if is_larger or mends_classes else 0)
+    is_larger = assessment.adjusted.detector.size > named.detector.size
+    is_level = quality >= assessment.adjusted.agreement.quality() - (named.margin if is_larger or mends_classes else 0)
     return is_level and (gain >= named.margin or mends_classes)
 
 
-def _quality(student: Trial, finding: Finding) -> float:
+def _quality(student: Trial, assessment: Assessment) -> float:
     """Less what the teacher is sure of and the student has lost, such as parked or distant vehicles."""
     lost = 0
-    for theirs, own in zip(finding.teacher.found, student.found, strict=True):
+    for theirs, own in zip(assessment.teacher.found, student.found, strict=True):
         sure, kept = theirs.xywh[theirs.score >= _SURE_SCORE], own.xywh[own.score >= FOUND_SCORE]
         lost += int((intersections(sure, kept).max(axis=1, initial=0) < sure[:, 2:].prod(axis=1) / 2).sum())
     return student.agreement.quality() - lost / max(student.agreement.vehicles, 1)

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcmot.adaptation.agreement import LARGEST_VEHICLE, MOVING_SHARE, Traffic
+from mcmot.adaptation.agreement import LARGEST_VEHICLE, MOVING_SHARE, MovingTraffic
 from mcmot.adaptation.classes import HEAVY, classes_by_size
 from mcmot.adaptation.sample import SampledFrame
 from mcmot.adaptation.smooth_tracks import smooth_tracks
-from mcmot.adaptation.standing import doubtful_boxes
+from mcmot.adaptation.standing import arrivals, doubtful_boxes
+from mcmot.adaptation.unseen import with_unseen_cars
 from mcmot.models.detection import SAME_VEHICLE_IOU, Found
 from mcmot.tables.boxes import intersections
 
@@ -43,14 +44,22 @@ def pseudo_labels(
         ~mask & (f.moving_share(own.xywh) < MOVING_SHARE) for f, own, mask in zip(frames, single, moving, strict=True)
     ]
     parked = np.clip(usual, _SURE_SCORE, 0.5)
-    traffic = Traffic(frames)
+    traffic = MovingTraffic(frames)
     ratios = [traffic.size_ratio(frame, own.xywh) for frame, own in zip(frames, single, strict=True)]
     stands = [mask & (ratio < LARGEST_VEHICLE) for mask, ratio in zip(stands, ratios, strict=True)]
     kept = [mask | (still & (own.score >= parked)) for own, mask, still in zip(single, moving, stands, strict=True)]
     vehicles = list(map(Found.take, single, kept))
     named = classes_by_size(vehicles, [track[mask] for track, mask in zip(tracks, kept, strict=True)], frames)
-    doubtful = doubtful_boxes(frames, list(map(Found.take, single, stands)), min(usual, 0.15))
-    return list(map(PseudoLabels, map(_joined_trailers, named), doubtful, people))
+    arrived = arrivals(frames)
+    doubtful = doubtful_boxes(frames, list(map(Found.take, single, stands)), arrived, min(usual, 0.15))
+    return list(
+        map(
+            PseudoLabels,
+            with_unseen_cars(frames, list(map(_joined_trailers, named)), arrived, people),
+            doubtful,
+            people,
+        )
+    )
 
 
 def _joined_trailers(found: Found) -> Found:

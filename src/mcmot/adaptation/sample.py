@@ -105,8 +105,9 @@ def teaching_frames(
     spans, chosen = _spans(timeline.length, stretches), list[SampledFrame]()
     for number, span in enumerate(spans):
         each = -(-count // len(spans))
-        starts = [n for n in span[: 1 - RUN_FRAMES] if not {*range(n, n + RUN_FRAMES)} & {*avoided}]
-        wanted = {n + step for n in _spread(starts, -(-each // RUN_FRAMES)) for step in range(RUN_FRAMES)}
+        free = [position for position in span if position not in avoided]
+        starts = _spread(range(len(free) + 1 - RUN_FRAMES), -(-each // RUN_FRAMES))
+        wanted = {position for start in starts for position in free[start : start + RUN_FRAMES]}
         frames = [
             one for one in _separated(timeline, number, span, sorted(wanted), side) if one.position not in avoided
         ]

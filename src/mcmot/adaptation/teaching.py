@@ -6,8 +6,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from mcmot.adaptation.agreement import Traffic
-from mcmot.adaptation.checking import Finding
+from mcmot.adaptation.agreement import MovingTraffic
+from mcmot.adaptation.checking import Assessment
 from mcmot.adaptation.classes import HEAVY
 from mcmot.adaptation.pseudo_labels import PseudoLabels, pseudo_labels
 from mcmot.adaptation.sample import MOTION_SIDE, SampledFrame, Timeline, teaching_frames
@@ -24,22 +24,22 @@ _BUS_SHARE = 1 / 3
 
 
 def labelled_frames(
-    engine: Engine, timeline: Timeline, finding: Finding
+    engine: Engine, timeline: Timeline, assessment: Assessment
 ) -> tuple[list[SampledFrame], list[PseudoLabels]]:
-    teacher = finding.teacher.detector
+    teacher = assessment.teacher.detector
     side = int(np.clip(teacher.size * 2 // 3, MOTION_SIDE, 2 * MOTION_SIDE))
-    frames = teaching_frames(timeline, _STRETCHES, _FRAMES, side, finding.positions)
+    frames = teaching_frames(timeline, _STRETCHES, _FRAMES, side, assessment.positions)
     if not frames:
         return [], []
     found, bystanders = look(engine, teacher, [frame.image for frame in frames])
     if dark := [n for n, frame in enumerate(frames) if _level(frame.image) < _DARK_LEVEL]:
-        traffic = Traffic([frames[n] for n in dark])
+        traffic = MovingTraffic([frames[n] for n in dark])
         lifted = look(engine, teacher, [_lifted(frame.image) for frame in traffic.frames]).vehicles
         if traffic.agreement(lifted).found(0.05) > traffic.agreement([found[n] for n in dark]).found(0.05):
             for n, own in zip(dark, lifted, strict=True):
                 found[n] = own
     labels = pseudo_labels(frames, found, bystanders)
-    return frames, _buses_told_apart(engine, teacher, frames, labels) if finding.teacher.miscalled > 0.25 else labels
+    return frames, _buses_told_apart(engine, teacher, frames, labels) if assessment.teacher.miscalled > 0.25 else labels
 
 
 def _level(image: np.ndarray) -> float:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcmot.adaptation.agreement import Agreement, Traffic
+from mcmot.adaptation.agreement import Agreement, MovingTraffic
 from mcmot.adaptation.classes import miscalled_share
 from mcmot.adaptation.sample import SampledFrame
 from mcmot.config.extraction import VEHICLE_CLASSES
@@ -21,7 +21,7 @@ BYSTANDERS = ("person", "pedestrian", "bicycle", "dog", "cat", "horse", "cow", "
 _BYSTANDER_SCORE = 0.35
 
 
-class Sightings(NamedTuple):
+class DetectorOutput(NamedTuple):
     """What a detector saw in each of some frames, down to `WEAK_SCORE`."""
 
     vehicles: list[Found]
@@ -32,7 +32,7 @@ def classes_named(detector: Detector, names: Sequence[str]) -> set[int]:
     return {n for n, name in enumerate(detector.weights.card["names"]) if name.strip().lower() in names}
 
 
-def look(engine: Engine, detector: Detector, images: Sequence[np.ndarray]) -> Sightings:
+def look(engine: Engine, detector: Detector, images: Sequence[np.ndarray]) -> DetectorOutput:
     """Every kind of vehicle counts, also one that the user does not track: it is no miss, and no car."""
     others = classes_named(detector, BYSTANDERS) - {*detector.classes}
     classes = {*detector.classes, *classes_named(detector, VEHICLE_CLASSES), *others}
@@ -43,7 +43,7 @@ def look(engine: Engine, detector: Detector, images: Sequence[np.ndarray]) -> Si
     is_other = [np.array([name in names for name in own.label], bool) for own in found]
     vehicles = [own.take(~mask) for own, mask in zip(found, is_other, strict=True)]
     people = [own.xywh[mask & (own.score >= _BYSTANDER_SCORE)] for own, mask in zip(found, is_other, strict=True)]
-    return Sightings(vehicles, list(map(_without_riders, people, vehicles)))
+    return DetectorOutput(vehicles, list(map(_without_riders, people, vehicles)))
 
 
 def _without_riders(people: np.ndarray, vehicles: Found) -> np.ndarray:
@@ -60,7 +60,7 @@ class Trial:
     miscalled: float  # the share of its vehicles whose class their size rules out
 
     @staticmethod
-    def of(detector: Detector, found: list[Found], traffic: Traffic) -> "Trial":
+    def of(detector: Detector, found: list[Found], traffic: MovingTraffic) -> "Trial":
         kept = [own.take(own.score >= 2 * WEAK_SCORE) for own in found]
         return Trial(detector, found, traffic.agreement(found), miscalled_share(kept, traffic.frames))
 
@@ -75,7 +75,7 @@ class Bench:
 
     def __init__(self, engine: Engine, frames: Sequence[SampledFrame], bystanders: Sequence[np.ndarray]) -> None:
         self.engine, self.frames, self.bystanders = engine, frames, bystanders
-        self.traffic = Traffic(frames, bystanders)
+        self.traffic = MovingTraffic(frames, bystanders)
 
     @staticmethod
     def first(engine: Engine, frames: Sequence[SampledFrame], named: Detector) -> tuple["Bench", Trial]:

@@ -66,7 +66,7 @@ class _Adaptation:
         with progress_bar("Checking", len(cameras), "cameras", transient=True) as advance:
             results = self.runner.each(self._step(_check, [self.adapter.named.weights]), cameras, on_ray=on_ray)
             for camera, checked in zip(cameras, results, strict=True):
-                if checked.finding is None:
+                if checked.assessment is None:
                     write_check(self.adapter.store, checked.record)
                     done.append(checked.record)
                 else:
@@ -165,8 +165,8 @@ def _find_student(
 
 
 def _announce(wanting: Sequence[Checked], *, is_small: bool) -> None:
-    for record, finding, _ in wanting[:10]:
-        miscalled = finding.named.miscalled if finding else 0
+    for record, assessment, _ in wanting[:10]:
+        miscalled = assessment.named.miscalled if assessment else 0
         also = f", and gives about {miscalled:.0%} of its boxes a wrong class" if miscalled >= _MENTIONED_SHARE else ""
         log.info(
             f"Camera {record.camera}: the detector finds about {record.found_before:.0%} of the moving traffic{also}."
