@@ -12,6 +12,14 @@ os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(os.environ["MCMOT_CACHE"]) / "
 os.environ.pop("RAY_ADDRESS", None)
 
 
+@pytest.fixture(autouse=True)
+def ordinary_priority():
+    """Under root, the AV1 encoder makes its caller a real-time thread, which would starve later tests' processes."""
+    yield
+    if hasattr(os, "sched_getscheduler") and os.sched_getscheduler(0) == os.SCHED_FIFO:
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of reference data and tools that MCMOT_DATA names."""

@@ -20,7 +20,7 @@ def section() -> str:
             truth = Corridor(int(site), motorway=motorway, blind_metres=blind).views()
             bare = [view.with_boxes(replace(view.boxes, embedding=None)) for view in truth]
             scores.append([link_scores(link_cameras(views, AcrossSettings(), {}), truth) for views in (truth, bare)])
-        recall, precision = np.moveaxis(scores, 2, 0)
+        recall, precision = np.moveaxis(np.array(scores), 2, 0)
         cells = [
             f"{own.mean():.2f} at {np.average(sure, weights=own):.2f}" if own.any() else "no link"
             for own, sure in zip(recall.T, precision.T, strict=True)

@@ -79,7 +79,7 @@ def _summary(done: Run) -> Row:
 
 def harm() -> list[Row]:
     sample = data("aicup/sample")
-    cases = {
+    cases: dict[str, dict[str, Any]] = {
         "road": {"footage": data("road/road.mp4"), "labels": data("road/labels.csv"), "config": ROAD_CONFIG},
         "aicup-sample": {"footage": sample, "labels": sample},
         "town": _town("town"),

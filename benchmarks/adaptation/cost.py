@@ -41,7 +41,9 @@ def _steps(clip: str) -> tuple[float, float, int]:
 
         return call
 
-    with patch.multiple(Adapter, **{name: timed(name, getattr(Adapter, name)) for name in ("check", "find_student")}):
+    with patch.multiple(
+        Adapter, check=timed("check", Adapter.check), find_student=timed("find_student", Adapter.find_student)
+    ):
         _extract(clip, detector=data("models/yolo11n-coco.pt"), embedder="none")
     return seconds["check"], seconds["find_student"], results["check"].assessment.teacher.detector.size
 

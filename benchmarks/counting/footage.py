@@ -14,10 +14,10 @@ from mcmot.tables.frames import Frames
 _LINE_Y = 350
 
 
-def _run(footage: Path, name: str, fps: float = 1) -> mcmot.Tracks:
+def _run(footage: Path, name: str, fps: float = 1, store: Path | None = None) -> mcmot.Tracks:
     """The store is kept, so a rerun detects nothing again."""
     detector = str(shared_folder() / "data" / "models" / "yolo11n-coco.pt")
-    return mcmot.run(footage, out=CACHE / f"counting-{name}", detector=detector, fps=fps).tracks
+    return mcmot.run(footage, out=CACHE / f"counting-{name}", store=store, detector=detector, fps=fps).tracks
 
 
 def road() -> str:
@@ -47,7 +47,9 @@ def given_boxes() -> str:
 
 
 def pixels() -> str:
-    tracks = _run(shared_folder() / "data" / "two-cameras" / "freeway", "freeway")
+    tracks = _run(
+        shared_folder() / "data" / "two-cameras" / "freeway", "freeway", store=CACHE / "across" / "two-cameras-pixels"
+    )
     return _busiest(Survey.of(tracks), "from pixels, starting from YOLO11n's COCO weights, at the defaults")
 
 

@@ -39,8 +39,8 @@ class Steady:
         if case.given_corners:
             corners, detect = np.array(case.given_corners, float), self.engine.detect
             xywh = to_xywh(corners)
-            self.engine.detect = lambda held: [  # type: ignore[method-assign]
-                Found(xywh, np.ones(len(xywh)), ["car"] * len(xywh)) for _ in detect(held)
+            self.engine.detect = lambda held, detector=None: [  # type: ignore[method-assign]
+                Found(xywh, np.ones(len(xywh)), ["car"] * len(xywh)) for _ in detect(held, detector)
             ]
         self.shards: list[Detections] = []
 

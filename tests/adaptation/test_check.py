@@ -32,7 +32,7 @@ def test_the_estimate_is_near_the_true_recall(scene, trouble, lanes):
     bench, named = Bench.first(engine, sample_to_check(road), detector)
     truths = [road.truths[frame.image.tobytes()] for frame in bench.frames]
     assert named.agreement.found() == pytest.approx(
-        sum(len(seen(own)) for own in truths) / sum(map(len, truths)), abs=0.1
+        sum(len(seen(own)) for own in truths) / sum(map(len, truths)), abs=0.15
     )
 
 

@@ -24,7 +24,8 @@ _MISTAKEN_SCORE, _MISTAKEN_SHARE = 0.25, 0.1
 
 def rescaled(bench: Bench, trial: Trial, *, may_raise: bool) -> Trial:
     """With scores shifted so that the best threshold is the tracker's own, where that makes a clear difference."""
-    cuts = np.arange(*logit([_LEAST_KEPT_SCORE, FOUND_SCORE] if may_raise else [FOUND_SCORE, 0.98]), 0.1)
+    lowest, highest = (_LEAST_KEPT_SCORE, FOUND_SCORE) if may_raise else (FOUND_SCORE, 0.98)
+    cuts = np.arange(logit(lowest), logit(highest), 0.1)
     quality = np.array([trial.agreement.quality(expit(cut)) for cut in cuts])
     if quality.max() < trial.agreement.quality() + max(2 * trial.margin, 0 if may_raise else _LEAST_LOWERING_GAIN):
         return trial
