@@ -40,7 +40,12 @@ lorry counts as false, which costs a right answer about 0.03 of precision. "Esti
 
 The design was chosen on `freeway-4` and on the simulator, so that clip's figure is not held out. `road`, `overhead` and
 the AI CUP sample were looked at, without their labels, to mend how motion is found among leaves, under a shaking camera
-and in headlights. A student learns from some of the frames that it is then scored on, as it does in use.
+and in headlights. The other two clips were scored three times as the design grew: `freeway-1` gave 0.944 and 0.939 before,
+and `freeway-2` 0.964 and 0.967. The first of those runs also showed the estimate to be too low, and its threshold was
+then set anew on `freeway-4`. A student learns from some of the frames that it is then scored on, as it does in use.
+
+On `freeway-1`, about a third of the false boxes are one panel on the verge, which the student takes for a parked car.
+Most misses are small cars that overlap on a far ramp, or lie under a tree.
 
 Vehicles in `overhead`, which has 4 cars seen from straight above and is too short to learn from:
 
@@ -49,7 +54,8 @@ Vehicles in `overhead`, which has 4 cars seen from straight above and is too sho
 ## Other inputs
 
 `road` is model-labelled by YOLO11n itself, which favours leaving that detector alone. The town is simulated, lasts
-{TOWN_SECONDS} s, and is seen by the demo's detector, which knows only daylight.
+{TOWN_SECONDS} s, and is seen by the demo's detector, which knows only daylight. A first run of the town with
+`always` lost 0.017 of IDF1, which led to the rule that a student must find more than a detector that is already good.
 
 {table(tracked, [*measured("harm"), *measured("night"), *measured("detr")])}
 
@@ -59,7 +65,7 @@ The share of the town's found boxes that have their true class:
 
 ## What each part adds
 
-On `freeway-4`, with one seed. Students that differ in nothing but chance differ by about 0.005 of F1.
+On `freeway-4`, with one seed. A difference of 0.01 in F1 may be chance.
 
 {table(["without", "F1", "precision", "recall", "cars called cars"], measured("ablation"))}
 

@@ -70,6 +70,8 @@ def student_wins(student: Trial, assessment: Assessment) -> bool:
     quality, named = _quality(student, assessment), assessment.named
     mends_classes = named.miscalled > _MOST_MISCALLED >= student.miscalled
     gain = quality - named.agreement.quality()
+    if is_good(named):  # Fewer doubles alone are no gain, since the tracker drops those.
+        gain = min(gain, student.agreement.found() - named.agreement.found())
     is_larger = assessment.adjusted.detector.size > named.detector.size
     is_level = quality >= assessment.adjusted.agreement.quality() - (named.margin if is_larger or mends_classes else 0)
     return is_level and (gain >= named.margin or mends_classes)
