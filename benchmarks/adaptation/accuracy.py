@@ -91,9 +91,11 @@ def harm() -> list[Row]:
 def night() -> list[Row]:
     case = _town("night", lighting=dict.fromkeys(LIGHTINGS, NIGHT))
     labels = mcmot.read_boxes(case.pop("labels"))  # `run` would refuse them, as unlike what the blind detector gives.
-    runs = {mode: run("night", adapt=mode, **case) for mode in ("never", "auto")}
+    case |= {"footage": case["footage"] / "market.mp4", "recording": "town"}
+    labels = labels.take(np.asarray(labels.camera == "market"))
+    runs = {mode: run("night-market", adapt=mode, **case) for mode in ("never", "auto")}
     scored = {mode: replace(done, scores=score(done.tracks.boxes, labels)) for mode, done in runs.items()}
-    return [["town by night", f"`{mode}`", *_summary(done)] for mode, done in scored.items()]
+    return [["its busiest camera by night", f"`{mode}`", *_summary(done)] for mode, done in scored.items()]
 
 
 def detr() -> list[Row]:

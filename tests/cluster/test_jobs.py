@@ -53,7 +53,9 @@ def test_jobs_extract_tune_and_track_from_s3_to_s3_on_two_nodes(two_nodes, s3, f
     assert len(nodes_that_ran(two_nodes.listed("actors"), TRIAL_ACTOR)) == 2
 
     outputs.append(finish(two_nodes.submit("track.py", store, "--config", config, "--out", f"{place}/tracks")))
-    assert len(nodes_that_ran(two_nodes.listed("tasks"), "_call")) == 2
+    calls = [task for task in two_nodes.listed("tasks") if task["name"] == "_call"]
+    last_job = max(calls, key=lambda task: task["creation_time_ms"] or 0)["job_id"]
+    assert len(nodes_that_ran([task for task in calls if task["job_id"] == last_job], "_call")) == 2
     local = mcmot.track(folder / "store", config=config, out=folder / "tuned-tracks")
     assert same_tracks(Tracks.open(f"{place}/tracks"), local)
 

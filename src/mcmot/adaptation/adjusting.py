@@ -18,6 +18,7 @@ _LEAST_SIZE, _MOST_SIZE = 128, 1920
 _LEAST_KEPT_SCORE = 0.07
 # Vehicles that hide each other can pass for doubles, so scores are lowered only where those are many.
 _LEAST_LOWERING_GAIN, _LEAST_LOWERED_QUALITY = 0.25, 0.4
+_LEAST_DOUBLES = 15
 _TRAVELLERS = (*VEHICLE_CLASSES, *BYSTANDERS, "train", "boat")
 _MISTAKEN_SCORE, _MISTAKEN_SHARE = 0.25, 0.1
 
@@ -27,7 +28,8 @@ def rescaled(bench: Bench, trial: Trial, *, may_raise: bool) -> Trial:
     lowest, highest = (_LEAST_KEPT_SCORE, FOUND_SCORE) if may_raise else (FOUND_SCORE, 0.98)
     cuts = np.arange(logit(lowest), logit(highest), 0.1)
     quality = np.array([trial.agreement.quality(expit(cut)) for cut in cuts])
-    if quality.max() < trial.agreement.quality() + max(2 * trial.margin, 0 if may_raise else _LEAST_LOWERING_GAIN):
+    least_gain = 0 if may_raise else max(_LEAST_LOWERING_GAIN, _LEAST_DOUBLES / trial.agreement.vehicles)
+    if quality.max() < trial.agreement.quality() + max(2 * trial.margin, least_gain):
         return trial
     if not may_raise and quality.max() < _LEAST_LOWERED_QUALITY:  # It is blind here, not overconfident.
         return trial

@@ -60,7 +60,8 @@ def check(bench: Bench, named: Trial, settings: ExtractSettings) -> Assessment:
     if not is_good(adjusted):
         teacher = best_teacher(bench, adjusted, may_resize=settings.detector_size is None)
         raised = rescaled(bench, teacher, may_raise=True) if may_rescale else teacher
-        if raised.agreement.quality() >= adjusted.agreement.quality() + named.margin:
+        new, old = raised.agreement, adjusted.agreement
+        if min(new.quality() - old.quality(), new.found() - old.found()) >= named.margin:
             adjusted = raised
     return Assessment([frame.position for frame in bench.frames], bench.bystanders, named, teacher, adjusted)
 
