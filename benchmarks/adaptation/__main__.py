@@ -40,7 +40,7 @@ lorry counts as false, which costs a right answer about 0.03 of precision. "Esti
 
 The design was chosen on `freeway-4` and on the simulator, so that clip's figure is not held out. `road`, `overhead` and
 the AI CUP sample were looked at, without their labels, to mend how motion is found among leaves, under a shaking camera
-and in headlights. The other two clips were scored three times as the design grew: `freeway-1` gave 0.944 and 0.939 before,
+and in headlights. The other two clips were scored twice before as the design grew: `freeway-1` gave 0.944 and 0.939,
 and `freeway-2` 0.964 and 0.967. The first of those runs also showed the estimate to be too low, and its threshold was
 then set anew on `freeway-4`. A student learns from some of the frames that it is then scored on, as it does in use.
 
@@ -65,7 +65,8 @@ The share of the town's found boxes that have their true class:
 
 ## What each part adds
 
-On `freeway-4`, with one seed. A difference of 0.01 in F1 may be chance.
+On `freeway-4`, with one seed. A difference of 0.01 in F1 may be chance. Painting adds nothing here, where the
+teacher and the movers together label nearly every car.
 
 {table(["without", "F1", "precision", "recall", "cars called cars"], measured("ablation"))}
 
